@@ -1,0 +1,126 @@
+//! Tensor-product bases on lines, quadrilaterals and hexahedra.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::evaluator::TensorEvaluator;
+use super::{Nodes, Quadrature, Tables};
+use crate::device::{Arrays, Device, ViewMut, WeightsKernel};
+use crate::error::{Error, Result};
+use crate::map::LinearMap;
+use crate::spec::{Eval, Layout, Scalar, Shape, WeightsSpec};
+
+/// A product of one 1D basis along each direction, evaluated at a product of 1D quadrature points.
+///
+/// | Array | Layout, with x fastest within an element |
+/// |---|---|
+/// | nodal values | `[comp][elem][node]`, or see [`with_layout`](Self::with_layout) |
+/// | values at the points | `[comp][elem][point]` |
+/// | derivatives at the points | `[dir][comp][elem][point]` |
+/// | weights | `[elem][point]` |
+///
+/// Making a basis compiles nothing. It is immutable, and cheap to clone.
+#[derive(Clone)]
+pub struct TensorBasis<T> {
+    device: Device,
+    shape: Shape,
+    layout: Layout,
+    tables: Arc<Tables>,
+    interp: LinearMap<T>,
+    grad: Option<LinearMap<T>>,
+    weights: Option<Arc<WeightsKernel<T>>>,
+}
+
+impl<T: Scalar> TensorBasis<T> {
+    /// The Lagrange polynomials of `nodes`, at the points of `quadrature`.
+    pub fn lagrange(device: &Device, shape: Shape, nodes: Nodes, quadrature: Quadrature) -> Result<Self> {
+        shape.validate()?;
+        Self::from_tables(device, shape, Tables::lagrange::<T>(shape, &nodes, &quadrature)?)
+    }
+
+    /// Any basis, given as its 1D tables.
+    pub fn from_tables(device: &Device, shape: Shape, tables: Tables) -> Result<Self> {
+        shape.validate()?;
+        tables.validate::<T>(shape)?;
+        Ok(Self::assemble(device, shape, Layout::default(), Arc::new(tables)))
+    }
+
+    /// The same basis for nodal values in another layout.
+    pub fn with_layout(&self, layout: Layout) -> Self {
+        Self::assemble(&self.device, self.shape, layout, Arc::clone(&self.tables))
+    }
+
+    /// The same basis and kernels on another stream, which comes from [`Device::with_stream`].
+    pub fn on(&self, device: &Device) -> Result<Self> {
+        let grad = self.grad.as_ref().map(|grad| grad.on(device)).transpose()?;
+        Ok(Self { device: device.clone(), interp: self.interp.on(device)?, grad, ..self.clone() })
+    }
+
+    /// The map from nodal values to values at the quadrature points.
+    pub fn interp(&self) -> Result<LinearMap<T>> {
+        Ok(self.interp.clone())
+    }
+
+    /// The map from nodal values to derivatives along the reference directions, at the quadrature points.
+    pub fn grad(&self) -> Result<LinearMap<T>> {
+        self.grad.clone().ok_or_else(|| missing("grad"))
+    }
+
+    /// Fills `output` with the quadrature weights of the reference cell, once for each element that it holds.
+    pub fn weights<'a>(&self, output: impl Into<ViewMut<'a, T>>) -> Result<()> {
+        let kernel = self.weights.as_ref().ok_or_else(|| missing("weights"))?;
+        kernel.apply(Arrays::without_input(&self.device, output.into())?)
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Its sizes.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The layout of its nodal values.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Its 1D tables.
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    fn assemble(device: &Device, shape: Shape, layout: Layout, tables: Arc<Tables>) -> Self {
+        let map = |eval| {
+            LinearMap::new(
+                device,
+                Arc::new(TensorEvaluator::new(shape, layout, eval, tables.matrices(shape))),
+            )
+        };
+        let weights_spec = WeightsSpec { dim: shape.dim, q: shape.q, precision: T::PRECISION };
+        Self {
+            device: device.clone(),
+            shape,
+            layout,
+            interp: map(Eval::Interp),
+            grad: tables.grad.is_some().then(|| map(Eval::Grad)),
+            weights: tables
+                .weights
+                .as_ref()
+                .map(|weights| Arc::new(WeightsKernel::new(weights_spec, weights))),
+            tables,
+        }
+    }
+}
+
+impl<T: Scalar> fmt::Debug for TensorBasis<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "TensorBasis({}, {:?}, {:?}, {:?})", T::PRECISION, self.shape, self.layout, self.device)
+    }
+}
+
+fn missing(table: &str) -> Error {
+    Error::InvalidArgument(format!("the basis has no `{table}` table; give one with `Tables::with_{table}`"))
+}

@@ -1,0 +1,112 @@
+//! `basisjit apply`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use basisjit::{
+    Device, Direction, Eval, LinearMap, Nodes, Precision, Quadrature, Scalar, Shape, TensorBasis,
+};
+
+use crate::kernels::{MAPS, Map, PRECISIONS, choice};
+use crate::{WrongCall, npy};
+
+const NODES: [(&str, Nodes); 5] = [
+    ("lobatto", Nodes::Lobatto),
+    ("gauss", Nodes::Gauss),
+    ("chebyshev-gauss", Nodes::ChebyshevGauss),
+    ("chebyshev-lobatto", Nodes::ChebyshevLobatto),
+    ("uniform", Nodes::Uniform),
+];
+const QUADRATURES: [(&str, Quadrature); 2] = [("gauss", Quadrature::Gauss), ("lobatto", Quadrature::Lobatto)];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An array of shape [comp, elem, (z,) (y,) x]; a gradient has a dir axis in front
+    input: PathBuf,
+    /// Where the result goes
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The operation; _t is the transpose
+    #[arg(long, ignore_case = true, value_parser = choice(MAPS), default_value = "interp")]
+    op: Map,
+    /// Nodes along each direction; a transpose needs it
+    #[arg(long)]
+    p: Option<usize>,
+    /// Quadrature points along each direction; interp and grad need it
+    #[arg(long)]
+    q: Option<usize>,
+    /// Where the nodal values are
+    #[arg(long, ignore_case = true, value_parser = choice(NODES), default_value = "lobatto")]
+    nodes: Nodes,
+    /// Where the points are
+    #[arg(long, ignore_case = true, value_parser = choice(QUADRATURES), default_value = "gauss")]
+    quadrature: Quadrature,
+    /// The type of the arithmetic and the result [default: f64 for a float64 file, else f32]
+    #[arg(long, ignore_case = true, value_parser = choice(PRECISIONS))]
+    precision: Option<Precision>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (flag, size) = match args.op.1 {
+        Direction::Forward => ("--q, the points", args.q),
+        Direction::Transpose => ("--p, the nodes", args.p),
+    };
+    let size = size.ok_or_else(|| WrongCall(format!("this --op needs {flag} along each direction")))?;
+    Shape { dim: 1, p: args.p.unwrap_or(1), q: args.q.unwrap_or(1), num_comp: 1 }
+        .validate()
+        .map_err(WrongCall::new)?;
+
+    let file = npy::Reader::open(&args.input)?;
+    let (shape, output_shape) = shapes(args, &file.shape(), size)?;
+    match args.precision.unwrap_or(file.precision()) {
+        Precision::F64 => npy::write(&args.output, &output_shape, &evaluate::<f64>(args, shape, file)?),
+        Precision::F32 => npy::write(&args.output, &output_shape, &evaluate::<f32>(args, shape, file)?),
+    }
+}
+
+/// One of a basis's maps.
+pub fn select<T: Scalar>(basis: &TensorBasis<T>, (eval, direction): Map) -> basisjit::Result<LinearMap<T>> {
+    let forward = if eval == Eval::Grad { basis.grad() } else { basis.interp() }?;
+    Ok(if direction == Direction::Transpose { forward.transpose() } else { forward })
+}
+
+fn evaluate<T: Scalar>(args: &Args, shape: Shape, file: npy::Reader) -> Result<Vec<T>> {
+    let device = Device::auto()?;
+    let basis = TensorBasis::lagrange(&device, shape, args.nodes.clone(), args.quadrature.clone())?;
+    let input = device.upload(&file.read::<T>()?)?;
+    Ok(select(&basis, args.op)?.evaluate(&input)?.to_vec()?)
+}
+
+/// The basis that an input of this shape needs, and the shape of the result, whose lines have `size` values.
+fn shapes(args: &Args, input: &[usize], size: usize) -> Result<(Shape, Vec<usize>)> {
+    let name = args.input.display();
+    let takes_dirs = args.op == (Eval::Grad, Direction::Transpose);
+    let (num_comp, num_elem, cell) = match input.get(usize::from(takes_dirs)..) {
+        Some([num_comp, num_elem, cell @ ..]) if (1..=3).contains(&cell.len()) => {
+            (*num_comp, *num_elem, cell)
+        }
+        _ => {
+            let dir = if takes_dirs { "dir, " } else { "" };
+            bail!("{name} has the shape {input:?}; expected [{dir}comp, elem, (z,) (y,) x]")
+        }
+    };
+    let (dim, found) = (cell.len(), cell[0]);
+    ensure!(
+        cell.iter().all(|&extent| extent == found),
+        "{name} has the shape {input:?}, so its elements are {cell:?}; they must be alike along each direction"
+    );
+    ensure!(
+        !takes_dirs || input[0] == dim,
+        "{name} has the shape {input:?}, with {} directions for elements in {dim}D",
+        input[0]
+    );
+
+    let (p, q) = if args.op.1 == Direction::Forward { (found, size) } else { (size, found) };
+    for (flag, given, actual) in [("--p", args.p, p), ("--q", args.q, q)] {
+        let given = given.unwrap_or(actual);
+        ensure!(given == actual, "{flag} is {given}, but {name} has {actual} values along each direction");
+    }
+    let dirs = (args.op == (Eval::Grad, Direction::Forward)).then_some(dim);
+    let output = dirs.into_iter().chain([num_comp, num_elem]).chain(std::iter::repeat_n(size, dim));
+    Ok((Shape { dim, p, q, num_comp }, output.collect()))
+}

@@ -1,0 +1,33 @@
+//! `basisjit info`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use basisjit::{Device, Jit, JitOptions};
+
+pub fn run() -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    let mut line = |label: &str, text: String| writeln!(out, "{label:<9} {text}");
+    let jit = Jit::new(JitOptions::from_env());
+
+    line("basisjit", env!("CARGO_PKG_VERSION").to_owned())?;
+    line("driver", or_reason(basisjit::driver_version().map(|version| format!("CUDA {version}"))))?;
+    for gpu in basisjit::gpus().unwrap_or_default() {
+        let gibibytes = gpu.memory_bytes as f64 / f64::from(1 << 30);
+        let text = format!("{}, sm_{}, {gibibytes:.1} GiB", gpu.name, gpu.compute_capability);
+        line(&format!("GPU {}", gpu.ordinal), text)?;
+    }
+    line("NVRTC", or_reason(jit.nvrtc_version().map(|version| version.to_string())))?;
+    let no_cache = || "none: set BASISJIT_CACHE_DIR or HOME".to_owned();
+    line("cache", jit.cache_dir().map_or_else(no_cache, |dir| dir.display().to_string()))?;
+    let describe = |device: Device| match device.fallback_reason() {
+        None => device.name().to_owned(),
+        Some(reason) => format!("{}, since the GPU cannot be used: {reason}", device.name()),
+    };
+    line("device", or_reason(Device::auto().map(describe)))?;
+    Ok(())
+}
+
+fn or_reason(found: basisjit::Result<String>) -> String {
+    found.unwrap_or_else(|reason| format!("none: {reason}"))
+}

@@ -1,0 +1,78 @@
+//! The `basisjit` command. Results go to standard output; progress and logs go to standard error.
+
+mod apply;
+mod bench;
+mod dump;
+mod files;
+mod info;
+mod kernels;
+mod npy;
+mod warmup;
+
+use std::io::{ErrorKind, IsTerminal};
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::fmt::format::FmtSpan;
+
+/// Finite and spectral element bases on the GPU, by CUDA kernels specialized at run time
+#[derive(Parser)]
+#[command(name = "basisjit", version)]
+enum Command {
+    /// Show the GPUs, driver, NVRTC and cache, or what is missing and how to get it
+    Info,
+    /// Print or save kernels' source, plans, PTX or cubins
+    Dump(dump::Args),
+    /// Compile kernels into the disk cache; it needs no GPU
+    Warmup(warmup::Args),
+    /// Time kernels against the device's copy rate, and against libCEED
+    Bench(bench::Args),
+    /// Apply a tensor basis to a NumPy file
+    Apply(apply::Args),
+}
+
+/// The arguments parse, but make no sense together or are past a limit.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongCall(String);
+
+impl WrongCall {
+    fn new(message: impl ToString) -> Self {
+        Self(message.to_string())
+    }
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let filter =
+        EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).with_env_var("BASISJIT_LOG");
+    tracing_subscriber::fmt()
+        .with_env_filter(filter.from_env_lossy())
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+
+    let outcome = match command {
+        Command::Info => info::run(),
+        Command::Dump(args) => dump::run(&args),
+        Command::Warmup(args) => warmup::run(&args),
+        Command::Bench(args) => bench::run(&args),
+        Command::Apply(args) => apply::run(&args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error)
+            if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+        }
+    }
+}

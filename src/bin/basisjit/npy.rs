@@ -1,0 +1,78 @@
+//! NumPy files of floating-point arrays.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use basisjit::{Precision, Scalar};
+use ndarray::{ArrayD, IxDyn, ShapeBuilder};
+use npyz::{AutoSerialize, DType, NpyFile, Order, TypeChar, WriterBuilder};
+
+use crate::files::write_whole;
+
+/// A file whose header has been read.
+pub struct Reader<'a> {
+    path: &'a Path,
+    file: NpyFile<BufReader<File>>,
+    value_bytes: u64,
+}
+
+impl<'a> Reader<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let name = path.display();
+        let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+        let file = NpyFile::new(BufReader::with_capacity(1 << 20, file))
+            .with_context(|| format!("{name} is not a NumPy .npy file"))?;
+        match file.dtype() {
+            DType::Plain(kind) if kind.type_char() == TypeChar::Float && kind.size_field() <= 8 => {
+                Ok(Self { path, file, value_bytes: kind.size_field() })
+            }
+            other => bail!("{name} holds {}; expected float64, float32 or float16", other.descr()),
+        }
+    }
+
+    pub fn shape(&self) -> Vec<usize> {
+        self.file.shape().iter().map(|&extent| extent as usize).collect()
+    }
+
+    /// The narrowest that holds its values exactly.
+    pub fn precision(&self) -> Precision {
+        if self.value_bytes == 8 { Precision::F64 } else { Precision::F32 }
+    }
+
+    /// The values in C order.
+    pub fn read<T: Scalar>(self) -> Result<Vec<T>> {
+        let (path, shape) = (self.path, self.shape());
+        let layout = IxDyn(&shape).set_f(self.file.order() == Order::Fortran);
+        let values = match self.value_bytes {
+            2 => self.convert::<npyz::half::f16, T>(),
+            4 => self.convert::<f32, T>(),
+            _ => self.convert::<f64, T>(),
+        };
+        let values = values
+            .with_context(|| format!("{} ends before its array of shape {shape:?} does", path.display()))?;
+        let array = ArrayD::from_shape_vec(layout, values)
+            .with_context(|| format!("{} has the impossible shape {shape:?}", path.display()))?;
+        Ok(if array.is_standard_layout() {
+            array.into_raw_vec_and_offset().0
+        } else {
+            array.iter().copied().collect()
+        })
+    }
+
+    fn convert<Stored: npyz::Deserialize + Into<f64>, T: Scalar>(self) -> Result<Vec<T>> {
+        // Memory grows with the values that are there, not with those that the header claims.
+        let values = self.file.data::<Stored>()?.map(|value| Ok(T::from_f64(value?.into())));
+        values.collect()
+    }
+}
+
+pub fn write<T: Scalar + AutoSerialize>(path: &Path, shape: &[usize], values: &[T]) -> Result<()> {
+    let shape: Vec<_> = shape.iter().map(|&extent| extent as u64).collect();
+    write_whole(path, |file| {
+        let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+        writer.extend(values.iter().copied())?;
+        writer.finish()
+    })
+}

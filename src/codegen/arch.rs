@@ -1,0 +1,58 @@
+//! GPU architectures, and the limits that plans must respect.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result, require};
+
+/// A compute capability from 7.0 on, written like `sm_90`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Arch(u32);
+
+impl Arch {
+    /// Hopper: the H100 and H200.
+    pub const SM_90: Self = Self(90);
+
+    /// The architecture with this number: 90 for compute capability 9.0.
+    pub fn new(number: u32) -> Result<Self> {
+        require!(number >= 70, "sm_{number} is too old; basisjit needs sm_70 or later");
+        Ok(Self(number))
+    }
+
+    /// Ten times the major version plus the minor.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
+    /// The most shared memory that a block can opt in to.
+    pub(crate) fn shared_bytes_per_block(self) -> usize {
+        let kilobytes = match self.0 {
+            70 | 72 => 96,
+            80 | 87 => 163,
+            86 | 88 | 89 | 120 | 121 => 99,
+            90 | 100 | 101 | 103 | 110 => 227,
+            // sm_75, which has the least of all, and whatever is not known yet.
+            _ => 64,
+        };
+        kilobytes * 1024
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sm_{}", self.0)
+    }
+}
+
+impl FromStr for Arch {
+    type Err = Error;
+
+    /// Reads `sm_90` or `90`.
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.trim().to_ascii_lowercase();
+        let number = lower.strip_prefix("sm_").unwrap_or(&lower).parse();
+        Self::new(number.map_err(|_| {
+            Error::InvalidArgument(format!("the architecture is {text:?}; expected a name like sm_90"))
+        })?)
+    }
+}

@@ -1,0 +1,109 @@
+//! The plan of a tensor basis's kernel.
+//!
+//! A block takes a tile of elements through the sweeps of a sum factorization. In a sweep, a thread pulls
+//! a whole line into registers, contracts it and puts the result in the line's own place in shared memory,
+//! so a value crosses shared memory once for each axis. [`mapping`] makes the choices, [`phases`] spells
+//! them out, [`padding`] lays out shared memory, and [`steps`] turns all that into what the template prints.
+
+mod mapping;
+mod padding;
+mod phases;
+mod steps;
+mod tables;
+
+pub(crate) use tables::{folds, pack_tables};
+
+use serde::Serialize;
+
+use self::mapping::Mapping;
+use self::padding::SharedLayout;
+use self::steps::Step;
+use self::tables::TableParameter;
+use super::{Arch, Launch, Plan, Variant};
+use crate::spec::{Direction, Eval, Shape, TensorSpec, Update};
+
+#[derive(Serialize)]
+pub(super) struct TensorPlan {
+    name: String,
+    spec: TensorSpec,
+    launch: Launch,
+    mapping: Mapping,
+    shared: SharedLayout,
+    folded: bool,
+    interleaved: bool,
+    num_nodes: usize,
+    num_points: usize,
+    num_dirs: usize,
+    tables: Vec<TableParameter>,
+    steps: Vec<Step>,
+}
+
+pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPlan {
+    plan_with(spec, variant, arch, Mapping::choose(spec, arch))
+}
+
+fn plan_with(spec: &TensorSpec, variant: Variant, arch: Arch, mapping: Mapping) -> TensorPlan {
+    let phases = phases::list(spec, &mapping);
+    let shared = SharedLayout::choose(&phases, spec.precision, arch);
+    let interleaved = spec.interleaves_comps();
+    let num_comp = spec.shape.num_comp;
+    let launch = Launch {
+        threads: mapping.threads,
+        shared_bytes: shared.bytes,
+        // Unless they are interleaved, components are simply more elements.
+        items_per_elem: if interleaved { 1 } else { num_comp },
+        items_per_tile: mapping.tile_elems,
+        blocks_per_tile: if interleaved { num_comp / mapping.tile_comps } else { 1 },
+    };
+    TensorPlan {
+        name: name(spec, variant),
+        spec: *spec,
+        launch,
+        folded: variant == Variant::Folded,
+        interleaved,
+        num_nodes: spec.shape.num_nodes(),
+        num_points: spec.shape.num_points(),
+        num_dirs: spec.num_dirs(),
+        tables: tables::parameters(spec, variant),
+        steps: phases.iter().map(|phase| Step::new(spec, phase, &shared, mapping.threads)).collect(),
+        mapping,
+        shared,
+    }
+}
+
+fn name(spec: &TensorSpec, variant: Variant) -> String {
+    let Shape { dim, p, q, num_comp } = spec.shape;
+    let tag = |wanted: bool, text: &'static str| if wanted { text } else { "" };
+    format!(
+        "tensor_{}{}{}_{dim}d_p{p}_q{q}_c{num_comp}_{}{}{}",
+        if spec.eval == Eval::Grad { "grad" } else { "interp" },
+        tag(spec.direction == Direction::Transpose, "_t"),
+        tag(spec.update == Update::Add, "_add"),
+        spec.precision,
+        tag(spec.interleaves_comps(), "_elem_major"),
+        tag(variant == Variant::Folded, "_folded"),
+    )
+}
+
+impl Plan for TensorPlan {
+    const TEMPLATE: &'static str = "tensor/apply.cu";
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn launch(&self) -> Launch {
+        self.launch
+    }
+
+    fn summary(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Summary<'a> {
+            folded: bool,
+            spec: &'a TensorSpec,
+            mapping: &'a Mapping,
+            shared: &'a SharedLayout,
+        }
+        Summary { folded: self.folded, spec: &self.spec, mapping: &self.mapping, shared: &self.shared }
+    }
+}

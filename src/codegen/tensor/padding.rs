@@ -1,0 +1,110 @@
+//! The layout of a tile in shared memory, padded to keep bank conflicts low in every phase.
+
+use serde::Serialize;
+
+use super::phases::{Memory, Phase, TILE_ORDER};
+use crate::codegen::Arch;
+use crate::codegen::walk::{PerAxis, strides};
+use crate::spec::Precision;
+
+/// Shared memory serves one row of its banks at a time.
+const BANK_ROW_BYTES: usize = 128;
+/// The pattern of conflicts repeats, so the first threads of a phase stand for all.
+const SAMPLED_THREADS: usize = 256;
+/// Padding costs occupancy, so it may add only this share of the tile.
+const MAX_GROWTH: f64 = 1.15;
+
+#[derive(Debug, Clone, Serialize)]
+pub(super) struct SharedLayout {
+    /// Along x, y, z, elem and comp.
+    pub strides: PerAxis,
+    pub slot_len: usize,
+    pub slots: usize,
+    pub bytes: usize,
+}
+
+impl SharedLayout {
+    /// The smallest layout that the phases can work in.
+    pub fn unpadded(phases: &[Phase], precision: Precision) -> Self {
+        Tile::new(phases, precision).layout(&PerAxis::default())
+    }
+
+    /// Improves the padding of one axis after another, by counting conflicts.
+    pub fn choose(phases: &[Phase], precision: Precision, arch: Arch) -> Self {
+        let tile = Tile::new(phases, precision);
+        let banks = BANK_ROW_BYTES / precision.bytes();
+        let patterns: Vec<_> = phases.iter().map(Pattern::new).collect();
+        let mut padding = PerAxis::default();
+        let roomy = (tile.layout(&padding).bytes as f64 * MAX_GROWTH) as usize;
+        let max_bytes = roomy.min(arch.shared_bytes_per_block());
+
+        let padded_axes = || TILE_ORDER[1..].iter().copied().filter(|&axis| tile.extents[axis] > 1);
+        for axis in padded_axes().chain(padded_axes()) {
+            let candidates = (0..banks).map(|pad| {
+                let mut candidate = padding;
+                candidate[axis] = pad;
+                (candidate, tile.layout(&candidate))
+            });
+            let fitting = candidates.take_while(|(_, layout)| layout.bytes <= max_bytes);
+            let cost =
+                |layout: &Self| patterns.iter().map(|p| p.cycles(&layout.strides, banks)).sum::<usize>();
+            padding = fitting.min_by_key(|(_, layout)| cost(layout)).map_or(padding, |(best, _)| best);
+        }
+        tile.layout(&padding)
+    }
+}
+
+/// The box that holds whatever any phase keeps in shared memory. Lines are contracted in place, so an axis
+/// has the longer of its two lengths.
+struct Tile {
+    extents: PerAxis,
+    slots: usize,
+    precision: Precision,
+}
+
+impl Tile {
+    fn new(phases: &[Phase], precision: Precision) -> Self {
+        let mut tile = Self { extents: [1; 5], slots: 0, precision };
+        for phase in phases.iter().filter(|phase| phase.target.memory == Memory::Shared) {
+            tile.extents = std::array::from_fn(|axis| tile.extents[axis].max(phase.target.extents[axis]));
+            tile.slots = phase.flows.iter().map(|flow| flow.to + 1).fold(tile.slots, usize::max);
+        }
+        tile
+    }
+
+    fn layout(&self, padding: &PerAxis) -> SharedLayout {
+        let (strides, slot_len) = strides(TILE_ORDER, &self.extents, padding);
+        let bytes = self.slots * slot_len * self.precision.bytes();
+        SharedLayout { strides, slot_len, slots: self.slots, bytes }
+    }
+}
+
+/// Where the threads of one phase stand in the tile, and how often they touch shared memory.
+struct Pattern {
+    threads: Vec<PerAxis>,
+    accesses: usize,
+}
+
+impl Pattern {
+    fn new(phase: &Phase) -> Self {
+        let walk = phase.walk();
+        let shared_sides =
+            [phase.source, phase.target].into_iter().filter(|side| side.memory == Memory::Shared);
+        let values: usize = shared_sides.map(|side| side.extents.iter().product::<usize>()).sum();
+        let threads = (0..walk.len().min(SAMPLED_THREADS)).map(|i| walk.coordinates(i)).collect();
+        Self { threads, accesses: values * phase.flows.len() }
+    }
+
+    /// Proportional to the time that shared memory spends on the phase.
+    fn cycles(&self, strides: &PerAxis, banks: usize) -> usize {
+        let conflict = |threads: &[PerAxis]| {
+            let mut hits = [0; BANK_ROW_BYTES / size_of::<f32>()];
+            for coordinates in threads {
+                let offset: usize = coordinates.iter().zip(strides).map(|(at, stride)| at * stride).sum();
+                hits[offset & (banks - 1)] += 1;
+            }
+            hits.into_iter().max().unwrap_or(0)
+        };
+        self.accesses * banks * self.threads.chunks(banks).map(conflict).sum::<usize>() / self.threads.len()
+    }
+}

@@ -1,0 +1,6 @@
+//! The kernels of the CPU device.
+
+mod contraction;
+mod tensor;
+
+pub(crate) use tensor::{TensorKernel, WeightsKernel};

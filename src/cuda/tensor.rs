@@ -1,0 +1,67 @@
+//! The tensor family's kernels, with their arguments.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use super::function::Function;
+use super::memory::Address;
+use super::stream::Stream;
+use crate::codegen::{Variant, folds, pack_tables};
+use crate::error::Result;
+use crate::spec::{KernelSpec, Scalar, TensorSpec, TensorTables, WeightsSpec};
+
+pub(crate) struct TensorKernel<T> {
+    function: Arc<Function>,
+    tables: Vec<T>,
+}
+
+impl<T: Scalar> TensorKernel<T> {
+    pub fn new(stream: &Stream, spec: &TensorSpec, tables: &TensorTables) -> Result<Self> {
+        let variant = if folds(spec) && tables.are_symmetric() { Variant::Folded } else { Variant::General };
+        let function = stream.gpu.function(KernelSpec::Tensor(*spec), variant)?;
+        Ok(Self { function, tables: pack_tables(spec, variant, tables) })
+    }
+
+    /// # Safety
+    /// The arrays are apart, hold `num_elem` elements, and are valid until the stream has run the kernel.
+    pub unsafe fn launch(
+        &self,
+        stream: &Stream,
+        input: Address,
+        output: Address,
+        num_elem: usize,
+    ) -> Result<()> {
+        let count = num_elem as i64;
+        let mut arguments =
+            [self.tables.as_ptr().cast(), argument(&input), argument(&output), argument(&count)];
+        // SAFETY: these are the parameters of `tensor/apply.cu`.
+        unsafe { self.function.launch(stream, num_elem, &mut arguments) }
+    }
+}
+
+pub(crate) struct WeightsKernel<T> {
+    function: Arc<Function>,
+    weights: Vec<T>,
+}
+
+impl<T: Scalar> WeightsKernel<T> {
+    pub fn new(stream: &Stream, spec: &WeightsSpec, weights: &[T]) -> Result<Self> {
+        Ok(Self {
+            function: stream.gpu.function(KernelSpec::Weights(*spec), Variant::General)?,
+            weights: weights.to_vec(),
+        })
+    }
+
+    /// # Safety
+    /// The array holds `num_elem` elements, and is valid until the stream has run the kernel.
+    pub unsafe fn launch(&self, stream: &Stream, output: Address, num_elem: usize) -> Result<()> {
+        let count = num_elem as i64;
+        let mut arguments = [self.weights.as_ptr().cast(), argument(&output), argument(&count)];
+        // SAFETY: these are the parameters of `tensor/weights.cu`.
+        unsafe { self.function.launch(stream, num_elem, &mut arguments) }
+    }
+}
+
+fn argument<T>(value: &T) -> *const c_void {
+    std::ptr::from_ref(value).cast()
+}

@@ -1,0 +1,118 @@
+//! Devices and their memory: the one place that chooses between the CPU and CUDA.
+
+mod arrays;
+mod buffer;
+mod select;
+mod tensor;
+mod view;
+
+pub(crate) use arrays::Arrays;
+pub use buffer::Buffer;
+pub(crate) use tensor::{TensorKernel, WeightsKernel};
+pub use view::{View, ViewMut};
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use self::view::Place;
+use crate::cuda::Stream;
+use crate::error::{Error, Result, require};
+use crate::jit::JitOptions;
+
+/// The CPU, or a GPU with the stream that work is queued on. Clones share everything.
+#[derive(Clone)]
+pub struct Device {
+    backend: Backend,
+}
+
+#[derive(Clone)]
+enum Backend {
+    Cpu { fallback_reason: Option<Arc<Error>> },
+    Cuda(Stream),
+}
+
+impl Device {
+    /// The CPU. Calls on it return when their work is done.
+    pub fn cpu() -> Self {
+        Self { backend: Backend::Cpu { fallback_reason: None } }
+    }
+
+    /// A GPU, in its primary context and with a new stream, under [`JitOptions::from_env`].
+    ///
+    /// It needs NVRTC, or else a disk cache that was warmed for its architecture.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        Self::cuda_with(ordinal, JitOptions::from_env())
+    }
+
+    /// As [`Device::cuda`], with the caller's options.
+    pub fn cuda_with(ordinal: usize, options: JitOptions) -> Result<Self> {
+        Ok(Self { backend: Backend::Cuda(Stream::open(ordinal, options)?) })
+    }
+
+    /// The same GPU and kernels, on the caller's `CUstream` or `cudaStream_t`. Null is the default stream.
+    ///
+    /// It is cheap, and so is moving a map there with [`LinearMap::on`](crate::LinearMap::on).
+    ///
+    /// # Safety
+    /// The stream must outlive the result and all that is made from it. `cudaStreamPerThread` must not
+    /// leave its thread. While the stream is being captured, only prepared maps may be applied, and the
+    /// graph may run only while this device and the arrays live and nothing else uses the outputs.
+    pub unsafe fn with_stream(&self, stream: *mut c_void) -> Result<Self> {
+        match &self.backend {
+            Backend::Cpu { .. } => Err(Error::InvalidArgument("the CPU device has no streams".to_owned())),
+            // SAFETY: the caller vouches for the stream.
+            Backend::Cuda(own) => Ok(Self { backend: Backend::Cuda(unsafe { own.borrow(stream) }?) }),
+        }
+    }
+
+    /// The `CUstream` that work is queued on, or `None` for the CPU.
+    pub fn stream(&self) -> Option<*mut c_void> {
+        self.cuda_stream().map(|stream| stream.raw().cast())
+    }
+
+    /// Whether this is a GPU.
+    pub fn is_cuda(&self) -> bool {
+        self.cuda_stream().is_some()
+    }
+
+    /// `CPU`, or the GPU's product name.
+    pub fn name(&self) -> &str {
+        self.cuda_stream().map_or("CPU", |stream| &stream.info().name)
+    }
+
+    /// Waits for all work on this device's stream, and returns any error that it ran into.
+    pub fn synchronize(&self) -> Result<()> {
+        self.cuda_stream().map_or(Ok(()), Stream::synchronize)
+    }
+
+    /// Checks that what was prepared for this device can run on `other`.
+    pub(crate) fn check_same_processor(&self, other: &Self) -> Result<()> {
+        let same = match (&self.backend, &other.backend) {
+            (Backend::Cpu { .. }, Backend::Cpu { .. }) => true,
+            (Backend::Cuda(own), Backend::Cuda(other)) => own.shares_gpu_with(other),
+            _ => false,
+        };
+        require!(same, "{} is neither {} nor made from it by `with_stream`", other.place(), self.place());
+        Ok(())
+    }
+
+    fn cuda_stream(&self) -> Option<&Stream> {
+        match &self.backend {
+            Backend::Cpu { .. } => None,
+            Backend::Cuda(stream) => Some(stream),
+        }
+    }
+
+    fn place(&self) -> Place {
+        let on_gpu =
+            |stream: &Stream| Place::Gpu { ordinal: stream.info().ordinal, stream: stream.raw().addr() };
+        self.cuda_stream().map_or(Place::Host, on_gpu)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({})", self.place())
+    }
+}

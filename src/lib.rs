@@ -1,0 +1,59 @@
+//! High-order finite and spectral element fields at quadrature points and back, at the GPU's memory speed.
+//!
+//! ```
+//! use basisjit::{Device, Nodes, Quadrature, Shape, TensorBasis};
+//!
+//! let device = Device::auto()?; // the first GPU, or else the CPU
+//! let shape = Shape { dim: 3, p: 4, q: 5, num_comp: 3 };
+//! let basis = TensorBasis::<f64>::lagrange(&device, shape, Nodes::Lobatto, Quadrature::Gauss)?;
+//!
+//! let num_elem = 100;
+//! let u = device.upload(&vec![1.0; 3 * num_elem * shape.num_nodes()])?; // [comp][elem][node]
+//! let mut du = device.zeros(3 * 3 * num_elem * shape.num_points())?; // [dir][comp][elem][point]
+//! let mut r = device.zeros(u.len())?;
+//!
+//! let grad = basis.grad()?;
+//! grad.apply(&u, &mut du)?;
+//! grad.transpose().apply_add(&du, &mut r)?;
+//! assert!(r.to_vec()?.iter().all(|value| value.abs() < 1e-12));
+//! # Ok::<(), basisjit::Error>(())
+//! ```
+//!
+//! # Where to look
+//!
+//! - [`Device`] is the CPU, or a GPU and a stream. It owns [`Buffer`]s. A [`View`] borrows one, a slice, or
+//!   the caller's device pointer.
+//! - [`TensorBasis`] makes [`LinearMap`]s, which are applied, added and transposed.
+//! - [`KernelSpec`], [`Kernel`] and [`Jit`] are the stages behind a first apply, open for dumps and warm-ups.
+//!
+//! # How a kernel comes about
+//!
+//! ```text
+//! spec ──► plan ──► source ──► binary ──► launch
+//! what     how      Tera       NVRTC,     cudarc
+//!                              cache
+//! ```
+//!
+//! Each stage is a `tracing` span: `render`, then `hit`, or `miss` around `compile`.
+
+mod basis;
+mod codegen;
+mod cpu;
+mod cuda;
+mod device;
+mod error;
+mod jit;
+mod map;
+mod math;
+mod spec;
+
+pub use basis::{Nodes, Quadrature, Tables, TensorBasis};
+pub use codegen::{Arch, Kernel};
+pub use cuda::{GpuInfo, driver_version, gpus};
+pub use device::{Buffer, Device, View, ViewMut};
+pub use error::{Error, Result};
+pub use jit::{Format, Jit, JitOptions, Version, Warmed};
+pub use map::LinearMap;
+pub use spec::{
+    Direction, Eval, KernelSpec, Layout, Precision, Scalar, Shape, TensorSpec, Update, WeightsSpec,
+};

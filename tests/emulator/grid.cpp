@@ -1,0 +1,83 @@
+// Runs a block's threads as fibers, each from one barrier to the next.
+#undef _FORTIFY_SOURCE  // It refuses a longjmp to another stack.
+#include "grid.h"
+
+#include <setjmp.h>
+#include <ucontext.h>
+
+#include "fenced.h"
+
+namespace {
+
+constexpr unsigned MAX_THREADS = 1024;
+constexpr size_t STACK_BYTES = 256 << 10;
+constexpr int FINISHED = -1;
+
+struct Fiber {
+  jmp_buf resume;
+  bool started;
+  // The source line of the barrier that it waits at, or FINISHED.
+  int stopped_at;
+};
+
+Fiber fibers[MAX_THREADS];
+jmp_buf scheduler;
+EmulatedBlock block;
+const EmulatedKernel* running_kernel;
+void** running_arguments;
+
+// Switching by _longjmp spares the system call that swapcontext makes.
+void stop_at(int source_line) {
+  Fiber& fiber = fibers[block.thread.x];
+  fiber.stopped_at = source_line;
+  if (!_setjmp(fiber.resume)) _longjmp(scheduler, 1);
+}
+
+void fiber_main() {
+  for (;;) {
+    running_kernel->run_thread(&block, running_arguments);
+    stop_at(FINISHED);
+  }
+}
+
+int resume(unsigned thread) {
+  block.thread.x = thread;
+  if (_setjmp(scheduler)) return fibers[block.thread.x].stopped_at;
+  if (fibers[thread].started) _longjmp(fibers[thread].resume, 1);
+
+  static char stacks[MAX_THREADS][STACK_BYTES];
+  static ucontext_t start;
+  fibers[thread].started = true;
+  getcontext(&start);
+  start.uc_stack = {.ss_sp = stacks[thread], .ss_flags = 0, .ss_size = STACK_BYTES};
+  makecontext(&start, fiber_main, 0);
+  return setcontext(&start);
+}
+
+bool run_block(const Grid& grid) {
+  for (int first_stop = 0; first_stop != FINISHED;) {
+    for (unsigned k = 0; k < grid.threads; k++) {
+      const int stop = resume(grid.reversed ? grid.threads - 1 - k : k);
+      if (k == 0) first_stop = stop;
+      if (stop != first_stop) {
+        for (Fiber& fiber : fibers) fiber.started = false;
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool run_grid(const EmulatedKernel& kernel, const Grid& grid, void** arguments) {
+  Fenced shared(grid.shared_bytes);
+  running_kernel = &kernel;
+  running_arguments = arguments;
+  for (unsigned k = 0; k < grid.blocks; k++) {
+    shared.poison();
+    block = {{0, 0, 0}, {grid.reversed ? grid.blocks - 1 - k : k, 0, 0}, shared.data(), stop_at};
+    if (!run_block(grid)) return false;
+  }
+  return true;
+}

@@ -1,0 +1,117 @@
+//! Registers each test once for every device, and decides which can run here.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use basisjit::{Device, Jit, JitOptions};
+use libtest_mimic::{Arguments, Trial};
+use tempfile::TempDir;
+
+/// What a test needs besides a device. `BASISJIT_TEST_REQUIRE` lists those whose absence is a failure.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Need {
+    Nothing,
+    /// A GPU, real or emulated.
+    Cuda,
+    RealGpu,
+    RealNvrtc,
+    /// The stand-in driver and NVRTC, whose versions and GPUs a test can set.
+    Emulator,
+    /// The meshes in the folder `BASISJIT_TEST_DATA`.
+    Data,
+}
+
+pub struct Suite {
+    devices: Vec<(String, Device)>,
+    available: Vec<Need>,
+    trials: Vec<Trial>,
+    /// The devices' disk cache, so that tests neither trust nor fill the user's.
+    _cache: TempDir,
+}
+
+/// Registers functions under their module and name.
+macro_rules! tests {
+    ($suite:ident.$method:ident($need:ident): $($test:ident),+ $(,)?) => {
+        $($suite.$method(concat!(module_path!(), "::", stringify!($test)), $crate::harness::Need::$need, $test);)+
+    };
+}
+pub(crate) use tests;
+
+impl Suite {
+    pub fn new() -> Self {
+        let cache = TempDir::new().unwrap();
+        let mut options = JitOptions::from_env();
+        options.cache_dir = Some(cache.path().to_owned());
+        let mut devices = vec![("cpu".to_owned(), Device::cpu())];
+        for gpu in basisjit::gpus().unwrap_or_default() {
+            match Device::cuda_with(gpu.ordinal, options.clone()) {
+                Ok(device) => devices.push((format!("cuda{}", gpu.ordinal), device)),
+                Err(error) => eprintln!("GPU {} cannot be tested: {error}", gpu.ordinal),
+            }
+        }
+
+        let emulated = devices.iter().any(|(_, device)| device.name().starts_with("Emulated"));
+        let found = [
+            (Need::Nothing, true),
+            (Need::Cuda, devices.len() > 1),
+            (Need::RealGpu, devices.len() > 1 && !emulated),
+            (Need::RealNvrtc, !emulated && Jit::new(options).nvrtc_version().is_ok()),
+            (Need::Emulator, emulated),
+            (Need::Data, data_folder().is_some()),
+        ];
+        let available: Vec<_> = found.into_iter().filter_map(|(need, found)| found.then_some(need)).collect();
+        for name in std::env::var("BASISJIT_TEST_REQUIRE").unwrap_or_default().split_whitespace() {
+            assert!(
+                available.iter().any(|need| format!("{need:?}") == name),
+                "{name} is required, but missing"
+            );
+        }
+        Self { devices, available, trials: Vec::new(), _cache: cache }
+    }
+
+    pub fn once(&mut self, name: &str, need: Need, test: fn()) {
+        self.add(name.to_owned(), self.available.contains(&need), test);
+    }
+
+    /// On the CPU, unless the test needs a GPU, and on every GPU.
+    pub fn on_devices(&mut self, name: &str, need: Need, test: fn(&Device)) {
+        let needs_gpu = matches!(need, Need::Cuda | Need::RealGpu);
+        for (label, device) in self.devices.clone().into_iter().skip(needs_gpu.into()) {
+            self.add(format!("{name}::{label}"), self.available.contains(&need), move || test(&device));
+        }
+        if self.devices.len() == 1 {
+            self.add(format!("{name}::cuda"), false, || unreachable!("there is no GPU"));
+        }
+    }
+
+    pub fn run(self) -> ExitCode {
+        libtest_mimic::run(&Arguments::from_args(), self.trials).exit_code()
+    }
+
+    fn add(&mut self, name: String, can_run: bool, test: impl FnOnce() + Send + 'static) {
+        let run = move || {
+            test();
+            Ok(())
+        };
+        self.trials.push(Trial::test(name.trim_start_matches("suite::"), run).with_ignored_flag(!can_run));
+    }
+}
+
+pub fn data_folder() -> Option<PathBuf> {
+    std::env::var_os("BASISJIT_TEST_DATA").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// Asserts that the call fails, with all of these words in its message.
+#[track_caller]
+pub fn assert_error<T: std::fmt::Debug>(result: basisjit::Result<T>, words: &[&str]) {
+    let message = result.expect_err("the call should fail").to_string();
+    assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
+}
+
+#[track_caller]
+pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(actual.len(), expected.len());
+    for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+        assert!((actual - expected).abs() <= tolerance, "value {index} is {actual}; expected {expected}");
+    }
+}

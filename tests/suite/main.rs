@@ -1,0 +1,32 @@
+//! Every test that needs a device, a compiler or the command. One that this machine cannot run is ignored.
+
+mod applies;
+mod bad_input;
+mod cache;
+mod command;
+mod faults;
+mod harness;
+mod meshes;
+mod nvrtc;
+mod oracle;
+mod polynomials;
+mod process;
+mod streams;
+mod tables;
+mod toolchain;
+
+fn main() -> std::process::ExitCode {
+    let mut suite = harness::Suite::new();
+    applies::register(&mut suite);
+    polynomials::register(&mut suite);
+    tables::register(&mut suite);
+    faults::register(&mut suite);
+    bad_input::register(&mut suite);
+    streams::register(&mut suite);
+    meshes::register(&mut suite);
+    nvrtc::register(&mut suite);
+    cache::register(&mut suite);
+    toolchain::register(&mut suite);
+    command::register(&mut suite);
+    suite.run()
+}
