@@ -83,3 +83,23 @@ impl Tables {
 fn fits<T: Scalar>(value: f64) -> bool {
     T::from_f64(value).into().is_finite()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Otherwise results would be right, but from a slower kernel.
+    #[test]
+    fn built_in_tables_count_as_symmetric() {
+        use Nodes::{ChebyshevGauss, ChebyshevLobatto, Gauss, Lobatto, Uniform};
+        for nodes in [Lobatto, Gauss, ChebyshevGauss, ChebyshevLobatto, Uniform] {
+            for quadrature in [Quadrature::Gauss, Quadrature::Lobatto] {
+                for (p, q) in (1..=32).flat_map(|p| (1..=32).map(move |q| (p, q))) {
+                    let shape = Shape { dim: 1, p, q, num_comp: 1 };
+                    let tables = Tables::lagrange::<f64>(shape, &nodes, &quadrature).unwrap();
+                    assert!(tables.matrices(shape).are_symmetric(), "{nodes:?} {quadrature:?} {shape:?}");
+                }
+            }
+        }
+    }
+}

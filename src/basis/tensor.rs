@@ -72,6 +72,15 @@ impl<T: Scalar> TensorBasis<T> {
         kernel.apply(Arrays::without_input(&self.device, output.into())?)
     }
 
+    /// Builds all of the basis's kernels now, as graph capture needs. [`LinearMap::prepare`] builds one map's.
+    pub fn prepare(&self) -> Result<()> {
+        for map in [Some(&self.interp), self.grad.as_ref()].into_iter().flatten() {
+            map.prepare()?;
+            map.transpose().prepare()?;
+        }
+        self.weights.as_ref().map_or(Ok(()), |kernel| kernel.prepare(&self.device))
+    }
+
     /// The device that it runs on.
     pub fn device(&self) -> &Device {
         &self.device

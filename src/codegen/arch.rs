@@ -36,6 +36,25 @@ impl Arch {
         };
         kilobytes * 1024
     }
+
+    /// How many blocks of this size a multiprocessor holds, if registers allow.
+    pub(crate) fn blocks_by_size(self, threads: usize, shared_bytes: usize) -> usize {
+        const MAX_BLOCKS: usize = 16;
+        let max_threads = match self.0 {
+            70 | 72 | 80 | 90 | 100 | 103 => 2048,
+            86..=89 | 101 | 110 | 120 | 121 => 1536,
+            _ => 1024,
+        };
+        // From sm_80 on, the driver keeps 1 KB of each block's shared memory, on top of the block's limit.
+        let reserved = if self.0 >= 80 { 1024 } else { 0 };
+        let by_shared = (self.shared_bytes_per_block() + reserved) / (shared_bytes + reserved);
+        by_shared.min(max_threads / threads).min(MAX_BLOCKS)
+    }
+
+    /// How many blocks a multiprocessor's registers hold. A thread gets them in eights.
+    pub(crate) fn blocks_by_registers(self, threads: usize, registers: usize) -> usize {
+        (64 << 10) / (threads * registers.next_multiple_of(8))
+    }
 }
 
 impl fmt::Display for Arch {

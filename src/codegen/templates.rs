@@ -17,12 +17,15 @@ static TEMPLATES: LazyLock<Result<Tera>> = LazyLock::new(|| {
     let mut tera = Tera::new();
     let embedded = embed![
         "common/contraction.cu",
+        "common/divide.cu",
         "common/kernel.cu",
         "common/lines.cu",
         "common/prefetch.cu",
+        "common/split_table.cu",
         "common/walk.cu",
         "tensor/apply.cu",
         "tensor/copy.cu",
+        "tensor/prefetch.cu",
         "tensor/sweep.cu",
         "tensor/weights.cu",
     ];

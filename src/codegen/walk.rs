@@ -10,6 +10,9 @@ pub(super) const AXIS_NAMES: [&str; 5] = ["x", "y", "z", "elem", "comp"];
 /// An extent, a stride or a coordinate for each axis of a tile.
 pub(super) type PerAxis = [usize; 5];
 
+/// `divide.cu` is exact for counters below this.
+const MAX_LEN: usize = 1 << 15;
+
 /// A counter `i` over a box, whose digits are the coordinates.
 #[derive(Debug, Clone)]
 pub(super) struct Walk {
@@ -46,6 +49,7 @@ impl Walk {
             digits.push(Digit { axis, name: AXIS_NAMES[axis], divisor, extent, slowest: false });
             divisor *= extent;
         }
+        debug_assert!(divisor <= MAX_LEN);
         if let Some(last) = digits.last_mut() {
             last.slowest = true;
         }

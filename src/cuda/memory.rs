@@ -61,10 +61,9 @@ impl Stream {
     /// # Safety
     /// The ranges are apart, on the host or this GPU, and valid until the stream has made the copy.
     pub unsafe fn copy(&self, source: Address, target: Address, bytes: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the ranges.
-        let copy = || {
+        self.gpu.context.enter(|| {
+            // SAFETY: the caller vouches for the ranges.
             unsafe { sys::cuMemcpyAsync(target, source, bytes, self.raw()) }.result().during("copy memory")
-        };
-        self.gpu.context.enter(copy)
+        })
     }
 }

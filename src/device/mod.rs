@@ -16,7 +16,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::view::Place;
-use crate::cuda::Stream;
+use crate::cuda::{GpuInfo, Stream};
 use crate::error::{Error, Result, require};
 use crate::jit::JitOptions;
 
@@ -76,9 +76,14 @@ impl Device {
         self.cuda_stream().is_some()
     }
 
+    /// Which GPU this is, or `None` for the CPU.
+    pub fn gpu(&self) -> Option<&GpuInfo> {
+        self.cuda_stream().map(Stream::info)
+    }
+
     /// `CPU`, or the GPU's product name.
     pub fn name(&self) -> &str {
-        self.cuda_stream().map_or("CPU", |stream| &stream.info().name)
+        self.gpu().map_or("CPU", |gpu| &gpu.name)
     }
 
     /// Waits for all work on this device's stream, and returns any error that it ran into.

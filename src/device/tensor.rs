@@ -87,21 +87,32 @@ impl<T: Scalar> WeightsKernel<T> {
         Self { spec, weights, cpu: OnceCell::new(), cuda: OnceCell::new() }
     }
 
+    pub fn prepare(&self, device: &Device) -> Result<()> {
+        match device.cuda_stream() {
+            None => _ = self.on_cpu(),
+            Some(stream) => _ = self.on_gpu(stream)?,
+        }
+        Ok(())
+    }
+
     pub fn apply(&self, arrays: Arrays<'_, T>) -> Result<()> {
         let num_elem = whole_elems("output", arrays.output_len, self.spec.num_points())?;
         match arrays.located {
-            Located::Host { output, .. } => {
-                self.cpu.get_or_init(|| cpu::WeightsKernel::new(&self.spec, &self.weights)).apply(output);
-            }
+            Located::Host { output, .. } => self.on_cpu().apply(output),
             Located::Gpu { stream, output, .. } => {
-                let kernel = self
-                    .cuda
-                    .get_or_try_init(|| cuda::WeightsKernel::new(stream, &self.spec, &self.weights))?;
                 // SAFETY: the array is valid on this stream, and has just been counted.
-                unsafe { kernel.launch(stream, output, num_elem) }?;
+                unsafe { self.on_gpu(stream)?.launch(stream, output, num_elem) }?
             }
         }
         Ok(())
+    }
+
+    fn on_cpu(&self) -> &cpu::WeightsKernel<T> {
+        self.cpu.get_or_init(|| cpu::WeightsKernel::new(&self.spec, &self.weights))
+    }
+
+    fn on_gpu(&self, stream: &cuda::Stream) -> Result<&cuda::WeightsKernel<T>> {
+        self.cuda.get_or_try_init(|| cuda::WeightsKernel::new(stream, &self.spec, &self.weights))
     }
 }
 

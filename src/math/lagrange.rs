@@ -12,10 +12,12 @@ pub(crate) fn lagrange_tables(nodes: &[f64], points: &[f64]) -> (Matrix, Matrix)
 
 /// The product rule, factor by factor. Nothing is divided by x − xₖ, so x may be a node.
 fn value_and_slope(nodes: &[f64], j: usize, x: f64) -> (f64, f64) {
-    let others = nodes.iter().enumerate().filter(|&(k, _)| k != j);
-    others.fold((1.0, 0.0), |(value, slope), (_, &node)| {
-        let gap = nodes[j] - node;
-        let factor = (x - node) / gap;
+    // Mirrored entries take their factors in mirrored order, so that rounding keeps a table symmetric.
+    let backwards = (nodes[j], x) > (0.0, 0.0);
+    let order = (0..nodes.len()).map(|k| if backwards { nodes.len() - 1 - k } else { k });
+    order.filter(|&k| k != j).fold((1.0, 0.0), |(value, slope), k| {
+        let gap = nodes[j] - nodes[k];
+        let factor = (x - nodes[k]) / gap;
         (value * factor, slope * factor + value / gap)
     })
 }

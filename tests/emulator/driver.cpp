@@ -148,6 +148,11 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(Gpu** context, int device) { return *context = gpus[device], SUCCESS; }
 int cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
 int cuCtxGetCurrent(Gpu** context) { return *context = context_stack.empty() ? nullptr : context_stack.back(), SUCCESS; }
+int cuCtxSetCurrent(Gpu* context) {
+  if (!context_stack.empty()) context_stack.pop_back();
+  if (context) context_stack.push_back(context);
+  return SUCCESS;
+}
 int cuCtxPushCurrent_v2(Gpu* context) { return context_stack.push_back(context), SUCCESS; }
 int cuCtxPopCurrent_v2(Gpu** context) {
   return in_context([&](Gpu& gpu) { return *context = &gpu, context_stack.pop_back(), SUCCESS; });

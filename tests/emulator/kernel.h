@@ -8,6 +8,7 @@ static EmulatedBlock* emulated_block;
 #define __forceinline__ inline
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __builtin_assume(condition) ((condition) ? void() : __builtin_trap())
 #define threadIdx (emulated_block->thread)
 #define blockIdx (emulated_block->block)
 #define __syncthreads() emulated_block->barrier(__LINE__)

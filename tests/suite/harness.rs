@@ -15,6 +15,8 @@ pub enum Need {
     Cuda,
     RealGpu,
     RealNvrtc,
+    /// A machine without NVIDIA's driver.
+    NoDriver,
     /// The stand-in driver and NVRTC, whose versions and GPUs a test can set.
     Emulator,
     /// The meshes in the folder `BASISJIT_TEST_DATA`.
@@ -56,6 +58,7 @@ impl Suite {
             (Need::Cuda, devices.len() > 1),
             (Need::RealGpu, devices.len() > 1 && !emulated),
             (Need::RealNvrtc, !emulated && Jit::new(options).nvrtc_version().is_ok()),
+            (Need::NoDriver, !has_driver()),
             (Need::Emulator, emulated),
             (Need::Data, data_folder().is_some()),
         ];
@@ -95,6 +98,11 @@ impl Suite {
         };
         self.trials.push(Trial::test(name.trim_start_matches("suite::"), run).with_ignored_flag(!can_run));
     }
+}
+
+fn has_driver() -> bool {
+    // SAFETY: the driver's initializers have no preconditions.
+    unsafe { libloading::Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }) }.is_ok()
 }
 
 pub fn data_folder() -> Option<PathBuf> {

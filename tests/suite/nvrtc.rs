@@ -1,1 +1,70 @@
-pub fn register(_: &mut crate::harness::Suite) {}
+//! The real NVRTC accepts the rendered kernels, for every architecture.
+
+use basisjit::{
+    Arch, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, Precision, TensorSpec, Update, WeightsSpec,
+};
+
+use crate::harness::{Suite, tests};
+use crate::oracle::{MAPS, shape, spec};
+
+pub fn register(suite: &mut Suite) {
+    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, ptx_is_text);
+}
+
+const ARCHS: [u32; 7] = [75, 80, 86, 89, 90, 100, 120];
+
+fn small_shapes_compile() {
+    compile_sweep(&[
+        (1, 1, 1, 1),
+        (1, 4, 5, 3),
+        (2, 3, 2, 1024),
+        (2, 8, 9, 2),
+        (3, 2, 3, 5),
+        (3, 6, 7, 3),
+        (3, 5, 1, 1),
+    ]);
+    for (dim, arch) in (1..=3).cycle().zip(ARCHS) {
+        compile(&KernelSpec::Weights(WeightsSpec { dim, q: 5, precision: Precision::F32 }), arch);
+    }
+}
+
+fn large_shapes_compile() {
+    compile_sweep(&[(3, 9, 10, 1), (3, 6, 11, 2), (3, 13, 13, 1), (3, 20, 20, 1), (2, 32, 32, 1)]);
+}
+
+/// The other choices rotate, so that the sweep meets each with every architecture without their full product.
+fn compile_sweep(shapes: &[(usize, usize, usize, usize)]) {
+    let cases = shapes
+        .iter()
+        .flat_map(|&(dim, p, q, num_comp)| MAPS.map(|map| spec(shape(dim, p, q, num_comp), map)));
+    for (index, base) in cases.enumerate() {
+        let spec = TensorSpec {
+            update: [Update::Overwrite, Update::Add, Update::Overwrite][index % 3],
+            precision: [Precision::F64, Precision::F32][index % 5 / 3],
+            layout: [Layout::CompMajor, Layout::ElemMajor][index / 3 % 2],
+            ..base
+        };
+        compile(&KernelSpec::Tensor(spec), ARCHS[index % ARCHS.len()]);
+    }
+}
+
+fn compile(spec: &KernelSpec, arch: u32) {
+    let jit = Jit::new(JitOptions::from_env());
+    for kernel in Kernel::render_all(spec, Arch::new(arch).unwrap()).unwrap() {
+        let cubin = jit.compile(&kernel, Format::Cubin).unwrap_or_else(|error| panic!("{error}"));
+        assert!(cubin.starts_with(b"\x7fELF"), "{}", kernel.name());
+    }
+}
+
+/// An architecture that is newer than NVRTC gets the newest PTX that NVRTC has.
+fn ptx_is_text() {
+    let jit = Jit::new(JitOptions::from_env());
+    let spec = KernelSpec::Tensor(spec(shape(3, 2, 3, 1), MAPS[1]));
+    for (arch, overlaps) in [(80, false), (90, true), (990, true)] {
+        let kernel = Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap().remove(0);
+        let ptx = String::from_utf8(jit.compile(&kernel, Format::Ptx).unwrap()).unwrap();
+        assert!(ptx.contains(&format!(".entry {}(", kernel.name())) && !ptx.contains('\0'));
+        // Launches from sm_90 on overlap the kernel before, so without this wait they would read stale input.
+        assert_eq!(ptx.contains("griddepcontrol.wait"), overlaps);
+    }
+}

@@ -1,11 +1,31 @@
-//! The choices that decide a tensor kernel's speed.
+//! The choices that decide a tensor kernel's speed. The constants were measured on an H100.
+//!
+//! Reads tolerate short runs, because L1 keeps what a warp leaves over. Writes do not: each partly written
+//! sector costs L2 as much as a whole one. So the first sweep reads its own lines along the slowest axis, where
+//! neighbouring threads read neighbouring values, and the result is copied out of shared memory in order.
 
 use serde::Serialize;
 
 use super::padding::SharedLayout;
 use super::phases;
 use crate::codegen::Arch;
-use crate::spec::{Direction, TensorSpec};
+use crate::spec::{Direction, Eval, TensorSpec, Update};
+
+const WARP: usize = 32;
+/// A tile has about a line for each of this many threads.
+const THREADS: usize = 256;
+/// A block that moves less has too few reads in flight, so its threads take several lines each.
+const MIN_TILE_BYTES: usize = 8 << 10;
+const MAX_ROUNDS: usize = 8;
+/// A tile of several elements leaves room for other blocks, which compute while it waits.
+const MAX_SHARED_BYTES: usize = 48 << 10;
+/// Past this length, a 3D gradient has so few blocks on a multiprocessor that a fourth phase costs more than
+/// short writes do.
+const MAX_STAGED_GRADIENT_LEN: usize = 12;
+/// Far enough to hide the latency of device memory. At 8 MB, L2 drops the values before they are used.
+const PREFETCH_DISTANCE_BYTES: usize = 2_000_000;
+/// A larger output has enough reads in flight by itself, and prefetching it only crowds L2.
+const MAX_PREFETCHED_OUTPUT_BYTES: usize = 12 << 10;
 
 /// How values get between device memory and the nearest sweep.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -21,50 +41,120 @@ pub(super) enum Route {
 pub(super) struct Mapping {
     pub threads: usize,
     pub tile_elems: usize,
+    /// It divides NUM_COMP, and is 1 unless the nodal values interleave their components.
     pub tile_comps: usize,
+    /// In the order of the sweeps.
     pub axes: Vec<usize>,
     pub input: Route,
     pub output: Route,
+    /// The last resort for a gradient: one direction after another, in a single slot of shared memory.
     pub dir_by_dir: bool,
+    /// Blocks that a multiprocessor is to hold, which sets the register budget; 0 leaves that to the compiler.
     pub min_blocks: usize,
+    /// How many elements ahead of its own tile a block prefetches the input; 0 for not at all.
     pub prefetch_ahead: usize,
     pub prefetch_output: bool,
 }
 
 impl Mapping {
     pub fn choose(spec: &TensorSpec, arch: Arch) -> Self {
-        let dim = spec.shape.dim;
-        let n = spec.shape.p.max(spec.shape.q);
-        let mut axes: Vec<usize> = (0..dim).collect();
-        if spec.direction == Direction::Transpose {
-            axes.reverse();
+        let mut mapping = Self::for_one_item(spec);
+        mapping.dir_by_dir = mapping.shared_bytes(spec) > arch.shared_bytes_per_block();
+        mapping.size_tile(spec);
+        // Left alone, the compiler saves registers by reading one direction's line at a time, which leaves too
+        // few reads in flight.
+        if spec.direction == Direction::Transpose && spec.num_dirs() > 1 && !mapping.dir_by_dir {
+            mapping.min_blocks = mapping.blocks_with_lines_in_registers(spec, arch);
         }
-        let (input, output) =
-            spec.direction.order(Route::Staged, if dim == 3 { Route::Direct } else { Route::Staged });
-        let mut m = Self {
-            threads: 128,
-            tile_elems: (256 / n.pow(dim as u32 - 1)).max(1),
-            tile_comps: if spec.interleaves_comps() && spec.shape.num_comp < 4 && n < 5 {
-                spec.shape.num_comp
-            } else {
-                1
-            },
+        if arch >= Arch::SM_90 {
+            let (input_bytes, output_bytes) = item_bytes(spec);
+            let comps_per_elem = if spec.interleaves_comps() { spec.shape.num_comp } else { 1 };
+            mapping.prefetch_ahead = PREFETCH_DISTANCE_BYTES / (comps_per_elem * input_bytes);
+            mapping.prefetch_output =
+                spec.update == Update::Add && mapping.items() * output_bytes <= MAX_PREFETCHED_OUTPUT_BYTES;
+        }
+        mapping
+    }
+
+    /// An item is one component of one element.
+    fn for_one_item(spec: &TensorSpec) -> Self {
+        let (axes, input, output) = match spec.shape.dim {
+            1 => (vec![0], Route::Staged, Route::Staged),
+            2 => (vec![1, 0], Route::Direct, Route::Staged),
+            _ if spec.eval == Eval::Grad && longest_line(spec) > MAX_STAGED_GRADIENT_LEN => {
+                (vec![1, 0, 2], Route::Direct, Route::Direct)
+            }
+            _ => (vec![2, 1, 0], Route::Direct, Route::Staged),
+        };
+        Self {
+            threads: WARP,
+            tile_elems: 1,
+            tile_comps: 1,
             axes,
             input,
             output,
             dir_by_dir: false,
-            min_blocks: 1,
+            min_blocks: 0,
             prefetch_ahead: 0,
             prefetch_output: false,
-        };
-        while m.tile_elems > 1 && m.shared_bytes(spec) > 32768 {
-            m.tile_elems /= 2;
         }
-        m.dir_by_dir = m.shared_bytes(spec) > arch.shared_bytes_per_block();
-        m
+    }
+
+    fn size_tile(&mut self, spec: &TensorSpec) {
+        let lines = longest_line(spec).pow(spec.shape.dim as u32 - 1);
+        let (input_bytes, output_bytes) = item_bytes(spec);
+        let round_bytes = (THREADS / lines).max(1) * (input_bytes + output_bytes);
+        let rounds = ((MIN_TILE_BYTES + round_bytes / 2) / round_bytes).clamp(1, MAX_ROUNDS);
+        let items = (rounds * THREADS / lines).min(MAX_SHARED_BYTES / self.shared_bytes(spec)).max(1);
+        if spec.interleaves_comps() {
+            self.tile_comps = comps_for_long_runs(spec, items);
+        }
+        self.tile_elems = items / self.tile_comps;
+        self.threads = (self.items() * lines).div_ceil(rounds).next_multiple_of(WARP);
+    }
+
+    /// How many blocks fit a multiprocessor when each thread holds all its input lines and an output line.
+    fn blocks_with_lines_in_registers(&self, spec: &TensorSpec, arch: Arch) -> usize {
+        const REGISTERS_FOR_ADDRESSES: usize = 24;
+        let (len_in, len_out) = spec.line_lens();
+        let rounds = (self.items() * len_in.pow(spec.shape.dim as u32 - 1)).div_ceil(self.threads);
+        let values = rounds * spec.num_dirs() * len_in + len_out;
+        let registers = values * spec.precision.bytes() / size_of::<u32>() + REGISTERS_FOR_ADDRESSES;
+        // A second block, to compute while the first waits, is worth more than the last registers.
+        let blocks = arch.blocks_by_registers(self.threads, registers).max(2);
+        blocks.min(arch.blocks_by_size(self.threads, self.shared_bytes(spec)))
+    }
+
+    fn items(&self) -> usize {
+        self.tile_elems * self.tile_comps
     }
 
     fn shared_bytes(&self, spec: &TensorSpec) -> usize {
         SharedLayout::unpadded(&phases::list(spec, self), spec.precision).bytes
     }
+}
+
+fn longest_line(spec: &TensorSpec) -> usize {
+    spec.shape.p.max(spec.shape.q)
+}
+
+/// In the input and in the output.
+fn item_bytes(spec: &TensorSpec) -> (usize, usize) {
+    let (input, output) = spec.values_per_elem();
+    let bytes = |values: usize| values / spec.shape.num_comp * spec.precision.bytes();
+    (bytes(input), bytes(output))
+}
+
+/// Components are contiguous at the nodes and elements at the points, so a tile of `items` must trade the two.
+/// This takes the fewest runs for each item, counting a written run twice.
+fn comps_for_long_runs(spec: &TensorSpec, items: usize) -> usize {
+    let num_comp = spec.shape.num_comp;
+    let cost = |comps: usize| {
+        let elems = items / comps;
+        let nodal_runs = if comps == num_comp { 1 } else { elems };
+        let (read, written) = spec.direction.order(nodal_runs, spec.num_dirs() * comps);
+        (read + 2 * written) as f64 / (comps * elems) as f64
+    };
+    let divisors = (1..=items).filter(|&comps| num_comp.is_multiple_of(comps));
+    divisors.min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(1)
 }

@@ -11,6 +11,7 @@ use libloading::Library;
 
 // The values of the enums in libCEED's `ceed/types.h`.
 const SCALAR_FP64: c_int = 1;
+const MEM_DEVICE: c_int = 1;
 const USE_POINTER: c_int = 1;
 const EVAL_INTERP: c_int = 1;
 const EVAL_GRAD: c_int = 2;
@@ -74,21 +75,15 @@ impl LibCeed {
     pub fn load(path: &Path, resources: &[String], device: &Device) -> Result<Self> {
         let api =
             Rc::new(Api::load(path).with_context(|| format!("cannot load libCEED from {}", path.display()))?);
-        let defaults: &[&str] =
-            if device.is_cuda() { &["/gpu/cuda/shared", "/gpu/cuda/magma"] } else { &["/cpu/self"] };
-        let mut backends = Vec::new();
-        if resources.is_empty() {
-            for resource in defaults {
-                // MAGMA is an optional part of libCEED.
-                backends.extend(
-                    Backend::new(&api, resource, device).inspect_err(|error| eprintln!("{error:#}")).ok(),
-                );
-            }
-        }
-        for resource in resources {
-            backends.push(Backend::new(&api, resource, device)?);
-        }
-        ensure!(!backends.is_empty(), "{} has no back end for {}", path.display(), device.name());
+        let backends = if resources.is_empty() {
+            // MAGMA is an optional part of libCEED.
+            let shared = Backend::new(&api, "/gpu/cuda/shared", device)?;
+            let magma =
+                Backend::new(&api, "/gpu/cuda/magma", device).inspect_err(|error| eprintln!("{error}"));
+            [shared].into_iter().chain(magma).collect()
+        } else {
+            resources.iter().map(|resource| Backend::new(&api, resource, device)).collect::<Result<_>>()?
+        };
         Ok(Self { backends })
     }
 
@@ -125,17 +120,16 @@ impl Api {
 
 impl Backend {
     fn new(api: &Rc<Api>, resource: &str, device: &Device) -> Result<Self> {
-        ensure!(
-            resource.starts_with("/gpu") == device.is_cuda(),
-            "{resource} does not run on {}",
-            device.name()
-        );
-        let (mut ceed, c_resource) = (null_mut(), CString::new(resource)?);
+        // Its CPU back ends store elements fastest, so they cannot share the arrays.
+        let gpu = device.gpu().context("libCEED is timed only on a GPU, and the device is the CPU")?;
+        ensure!(resource.starts_with("/gpu/cuda/"), "{resource} is not one of libCEED's CUDA back ends");
+        let (mut ceed, c_resource) =
+            (null_mut(), CString::new(format!("{resource}:device_id={}", gpu.ordinal))?);
         // SAFETY: the arguments are valid. The default stream, where libCEED works, always exists.
         let device = unsafe {
             let status = (api.init)(c_resource.as_ptr(), &mut ceed);
             ensure!(status == 0, "libCEED cannot start its back end {resource}");
-            if device.is_cuda() { device.with_stream(null_mut())? } else { device.clone() }
+            device.with_stream(null_mut())?
         };
         Ok(Self { api: Rc::clone(api), ceed, name: format!("libceed:{resource}"), device })
     }
@@ -168,12 +162,7 @@ impl Backend {
             self.check((self.api.create_basis)(self.ceed, dim, num_comp, p, q, GAUSS, &mut call.basis))?;
             for (vector, (pointer, len)) in call.vectors.iter_mut().zip(arrays) {
                 self.check((self.api.create_vector)(self.ceed, len as isize, vector))?;
-                self.check((self.api.set_array)(
-                    *vector,
-                    self.device.is_cuda().into(),
-                    USE_POINTER,
-                    pointer.cast(),
-                ))?;
+                self.check((self.api.set_array)(*vector, MEM_DEVICE, USE_POINTER, pointer.cast()))?;
             }
         }
         Ok(call)

@@ -33,10 +33,10 @@ pub struct Args {
     /// Also write the results here
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-    /// A built libceed.so to check and time on the same arrays, where it supports the case
+    /// A built libceed.so to check and time on the same GPU arrays, where it supports the case
     #[arg(long, value_name = "FILE")]
     libceed: Option<PathBuf>,
-    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared,/gpu/cuda/magma or /cpu/self]
+    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared,/gpu/cuda/magma]
     #[arg(long, value_name = "RESOURCES", value_delimiter = ',', requires = "libceed")]
     libceed_backend: Vec<String>,
     #[command(flatten)]

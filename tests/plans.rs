@@ -1,0 +1,75 @@
+//! Plans and rendered source, which need neither a GPU nor NVRTC.
+
+use basisjit::{
+    Arch, Direction, Eval, Kernel, KernelSpec, Layout, Precision, Shape, TensorSpec, Update, WeightsSpec,
+};
+
+fn gradient(dim: usize, p: usize, q: usize, num_comp: usize) -> TensorSpec {
+    TensorSpec {
+        shape: Shape { dim, p, q, num_comp },
+        eval: Eval::Grad,
+        direction: Direction::Forward,
+        update: Update::Overwrite,
+        precision: Precision::F64,
+        layout: Layout::CompMajor,
+    }
+}
+
+fn planned(kernel: &Kernel, key: &str) -> usize {
+    let value = kernel.plan().lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(" = "));
+    value.unwrap().parse().unwrap()
+}
+
+/// Gradients in `f64` need the most. The limits are those of CUDA's programming guide.
+#[test]
+fn every_shape_has_a_plan_within_the_limits() {
+    let mut turn = 0_usize;
+    for (dim, max) in [(1, 32), (2, 32), (3, 20)] {
+        for (p, q) in (1..=max).flat_map(|p| (1..=max).map(move |q| (p, q))) {
+            let archs = [(75, 64), (70, 96), (80, 163), (86, 99), (90, 227), (120, 99), (130, 64)];
+            for (arch, kilobytes) in [archs[0], archs[1 + turn / 4 % 6]] {
+                turn += 1;
+                let spec = TensorSpec {
+                    direction: [Direction::Forward, Direction::Transpose][turn / 2 % 2],
+                    layout: Layout::ElemMajor,
+                    ..gradient(dim, p, q, [1, 3, 1, 1024, 1021][turn % 5])
+                };
+                for kernel in Kernel::render_all(&KernelSpec::Tensor(spec), Arch::new(arch).unwrap()).unwrap()
+                {
+                    let fits = planned(&kernel, "shared_bytes") <= kilobytes * 1024;
+                    assert!(fits && (1..=1024).contains(&planned(&kernel, "threads")), "{}", kernel.plan());
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn specs_past_the_limits_are_refused() {
+    let weights = WeightsSpec { dim: 3, q: 21, precision: Precision::F64 };
+    for spec in [KernelSpec::Tensor(gradient(3, 2, 21, 1)), KernelSpec::Weights(weights)] {
+        assert!(Kernel::render_all(&spec, Arch::SM_90).unwrap_err().to_string().contains("Q is 21"));
+    }
+}
+
+/// A change to a template shows here as the change to what people read.
+#[test]
+fn rendered_kernels_match_their_snapshots() {
+    let adding_transpose = TensorSpec {
+        eval: Eval::Interp,
+        direction: Direction::Transpose,
+        update: Update::Add,
+        precision: Precision::F32,
+        layout: Layout::ElemMajor,
+        ..gradient(2, 3, 4, 3)
+    };
+    let weights = WeightsSpec { dim: 2, q: 3, precision: Precision::F64 };
+    for spec in [
+        KernelSpec::Tensor(gradient(3, 6, 7, 1)),
+        KernelSpec::Tensor(adding_transpose),
+        KernelSpec::Weights(weights),
+    ] {
+        let kernel = Kernel::render_all(&spec, Arch::SM_90).unwrap().remove(0);
+        insta::assert_snapshot!(kernel.name(), kernel.source());
+    }
+}
