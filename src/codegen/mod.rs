@@ -10,7 +10,7 @@ mod walk;
 mod weights;
 
 pub use arch::Arch;
-pub(crate) use launch::Launch;
+pub(crate) use launch::{Grid, Launch};
 pub(crate) use tensor::{folds, pack_tables};
 
 use serde::Serialize;

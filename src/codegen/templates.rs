@@ -21,6 +21,7 @@ static TEMPLATES: LazyLock<Result<Tera>> = LazyLock::new(|| {
         "common/kernel.cu",
         "common/lines.cu",
         "common/prefetch.cu",
+        "common/skew.cu",
         "common/split_table.cu",
         "common/walk.cu",
         "tensor/apply.cu",

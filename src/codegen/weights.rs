@@ -22,7 +22,8 @@ pub(super) fn plan(spec: &WeightsSpec) -> WeightsPlan {
         threads: THREADS,
         shared_bytes: q * precision.bytes(),
         items_per_elem: spec.num_points(),
-        items_per_tile: THREADS * VALUES_PER_THREAD,
+        min_tile_len: THREADS,
+        max_tile_len: THREADS * VALUES_PER_THREAD,
         blocks_per_tile: 1,
     };
     let name = format!("tensor_weights_{dim}d_q{q}_{precision}");

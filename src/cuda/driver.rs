@@ -23,6 +23,8 @@ pub struct GpuInfo {
     pub name: String,
     /// Ten times the major compute capability plus the minor.
     pub compute_capability: u32,
+    /// How many streaming multiprocessors it has.
+    pub multiprocessors: usize,
     /// The size of its memory.
     pub memory_bytes: usize,
 }
@@ -47,11 +49,12 @@ pub fn gpus() -> Result<Vec<GpuInfo>> {
     let describe = |ordinal| {
         let device = result::device::get(ordinal)?;
         // SAFETY: the driver has just given this handle.
-        let (major, minor, memory_bytes) = unsafe {
+        let (major, minor, multiprocessors, memory_bytes) = unsafe {
             let attribute = |name| result::device::get_attribute(device, name);
             (
                 attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
                 attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
                 result::device::total_mem(device)?,
             )
         };
@@ -60,6 +63,7 @@ pub fn gpus() -> Result<Vec<GpuInfo>> {
             ordinal: ordinal as usize,
             name,
             compute_capability: (10 * major + minor) as u32,
+            multiprocessors: multiprocessors as usize,
             memory_bytes,
         })
     };

@@ -8,11 +8,13 @@ use cudarc::driver::{result, sys};
 
 use super::context::Context;
 use super::driver::During;
+use super::memory::Address;
 use super::stream::Stream;
-use crate::codegen::{Kernel, Launch};
+use crate::codegen::{Grid, Kernel, Launch};
 use crate::error::{Error, Result, require};
 
 const MAX_BLOCKS: usize = i32::MAX as usize;
+const MAX_PARAMETERS: usize = 8;
 
 pub(super) struct Function {
     context: Arc<Context>,
@@ -51,20 +53,26 @@ impl Function {
     /// Queues the kernel for `num_elem` elements.
     ///
     /// # Safety
-    /// `arguments` point to the values of the kernel's parameters. The memory that those name is large
-    /// enough, and valid until the stream has run the kernel.
+    /// `tables` and `arrays` are the kernel's first parameters; `kernel.cu` declares the rest. The arrays are
+    /// large enough, and valid until the stream has run the kernel.
     #[inline]
     pub unsafe fn launch(
         &self,
         stream: &Stream,
         num_elem: usize,
-        arguments: &mut [*const c_void],
+        tables: *const c_void,
+        arrays: &[Address],
     ) -> Result<()> {
-        let blocks = self.launch.blocks(num_elem);
+        let Grid { blocks, tile_len } = self.launch.grid(num_elem, stream.info().multiprocessors);
         if blocks == 0 {
             return Ok(());
         }
         require!(blocks <= MAX_BLOCKS, "{num_elem} elements need {blocks} blocks; the limit is {MAX_BLOCKS}");
+        let (num_elem, tile_len) = (num_elem as i64, tile_len as i32);
+        let mut arguments = [tables; MAX_PARAMETERS];
+        let rest = arrays.iter().map(argument).chain([argument(&num_elem), argument(&tile_len)]);
+        arguments[1..].iter_mut().zip(rest).for_each(|(slot, value)| *slot = value);
+
         // SAFETY: the attribute is plain data, for which zero means "ignore".
         let mut overlap: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
         overlap.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
@@ -97,4 +105,8 @@ impl Drop for Function {
         let _ =
             self.context.enter(|| unsafe { result::module::unload(self.module) }.during("unload a kernel"));
     }
+}
+
+fn argument<T>(value: &T) -> *const c_void {
+    std::ptr::from_ref(value).cast()
 }

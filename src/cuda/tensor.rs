@@ -1,6 +1,5 @@
 //! The tensor family's kernels, with their arguments.
 
-use std::ffi::c_void;
 use std::sync::Arc;
 
 use super::function::Function;
@@ -31,11 +30,8 @@ impl<T: Scalar> TensorKernel<T> {
         output: Address,
         num_elem: usize,
     ) -> Result<()> {
-        let count = num_elem as i64;
-        let mut arguments =
-            [self.tables.as_ptr().cast(), argument(&input), argument(&output), argument(&count)];
         // SAFETY: these are the parameters of `tensor/apply.cu`.
-        unsafe { self.function.launch(stream, num_elem, &mut arguments) }
+        unsafe { self.function.launch(stream, num_elem, self.tables.as_ptr().cast(), &[input, output]) }
     }
 }
 
@@ -55,13 +51,7 @@ impl<T: Scalar> WeightsKernel<T> {
     /// # Safety
     /// The array holds `num_elem` elements, and is valid until the stream has run the kernel.
     pub unsafe fn launch(&self, stream: &Stream, output: Address, num_elem: usize) -> Result<()> {
-        let count = num_elem as i64;
-        let mut arguments = [self.weights.as_ptr().cast(), argument(&output), argument(&count)];
         // SAFETY: these are the parameters of `tensor/weights.cu`.
-        unsafe { self.function.launch(stream, num_elem, &mut arguments) }
+        unsafe { self.function.launch(stream, num_elem, self.weights.as_ptr().cast(), &[output]) }
     }
-}
-
-fn argument<T>(value: &T) -> *const c_void {
-    std::ptr::from_ref(value).cast()
 }

@@ -140,9 +140,14 @@ int cuDeviceGetName(char* name, int size, int device) {
   return std::snprintf(name, size, "Emulated sm_%d%s", gpus[device]->arch, gpus[device]->reversed ? ", reversed" : ""), SUCCESS;
 }
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
-  enum { MAJOR = 75, MINOR = 76 };
-  if (attribute != MAJOR && attribute != MINOR) return INVALID_VALUE;
-  return *value = attribute == MAJOR ? gpus[device]->arch / 10 : gpus[device]->arch % 10, SUCCESS;
+  enum { MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76 };
+  switch (attribute) {
+    // With one, tiles are as long as they can be. With more, small calls get short ones.
+    case MULTIPROCESSORS: return *value = gpus[device]->reversed ? 1 : 5, SUCCESS;
+    case MAJOR: return *value = gpus[device]->arch / 10, SUCCESS;
+    case MINOR: return *value = gpus[device]->arch % 10, SUCCESS;
+    default: return INVALID_VALUE;
+  }
 }
 
 int cuDevicePrimaryCtxRetain(Gpu** context, int device) { return *context = gpus[device], SUCCESS; }

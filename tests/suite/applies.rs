@@ -53,12 +53,13 @@ fn random_shapes(device: &Device) {
         one_of(&[Precision::F64, Precision::F32]),
         one_of(&[Layout::CompMajor, Layout::ElemMajor]),
     );
-    let cases =
-        (shapes, modes, 1..40_000_usize, any::<bool>()).prop_map(|(shape, modes, values, symmetric)| {
-            let (map, update, precision, layout) = modes;
-            let num_elem = values.div_ceil(shape.num_comp * shape.num_nodes().max(shape.num_points()));
-            Case { spec: TensorSpec { update, precision, layout, ..spec(shape, map) }, num_elem, symmetric }
-        });
+    // Enough, at the most, to give each multiprocessor several full tiles.
+    let values = 1..20_000 * device.gpu().map_or(2, |gpu| gpu.multiprocessors.max(2));
+    let cases = (shapes, modes, values, any::<bool>()).prop_map(|(shape, modes, values, symmetric)| {
+        let (map, update, precision, layout) = modes;
+        let num_elem = values.div_ceil(shape.num_comp * shape.num_nodes().max(shape.num_points()));
+        Case { spec: TensorSpec { update, precision, layout, ..spec(shape, map) }, num_elem, symmetric }
+    });
 
     let count = std::env::var("BASISJIT_TEST_CASES").map_or(120, |count| count.parse().unwrap());
     let config = Config {

@@ -73,7 +73,9 @@ fn partial_tiles(device: &Device) {
             let kernel = Kernel::render_all(&KernelSpec::Tensor(spec), Arch::SM_90).unwrap().remove(0);
             let tile = kernel.plan().lines().find_map(|line| line.strip_prefix("tile_elems = "));
             let tile: usize = tile.unwrap().parse().unwrap();
-            for num_elem in [1, tile - 1, tile, tile + 1] {
+            // A GPU shortens its tiles until each multiprocessor has one.
+            let full = tile * device.gpu().map_or(1, |gpu| gpu.multiprocessors);
+            for num_elem in [1, tile - 1, tile, tile + 1, full - 1, full, full + 1] {
                 Case { spec, num_elem, symmetric: true }.check(device);
             }
         }

@@ -12,6 +12,8 @@ use crate::codegen::Arch;
 use crate::spec::{Direction, Eval, TensorSpec, Update};
 
 const WARP: usize = 32;
+const SECTOR_BYTES: usize = 32;
+const CACHE_LINE_BYTES: usize = 128;
 /// A tile has about a line for each of this many threads.
 const THREADS: usize = 256;
 /// A block that moves less has too few reads in flight, so its threads take several lines each.
@@ -19,9 +21,7 @@ const MIN_TILE_BYTES: usize = 8 << 10;
 const MAX_ROUNDS: usize = 8;
 /// A tile of several elements leaves room for other blocks, which compute while it waits.
 const MAX_SHARED_BYTES: usize = 48 << 10;
-/// Past this length, a 3D gradient has so few blocks on a multiprocessor that a fourth phase costs more than
-/// short writes do.
-const MAX_STAGED_GRADIENT_LEN: usize = 12;
+const MAX_ALWAYS_STAGED_LEN: usize = 12;
 /// Far enough to hide the latency of device memory. At 8 MB, L2 drops the values before they are used.
 const PREFETCH_DISTANCE_BYTES: usize = 2_000_000;
 /// A larger output has enough reads in flight by itself, and prefetching it only crowds L2.
@@ -47,6 +47,8 @@ pub(super) struct Mapping {
     pub axes: Vec<usize>,
     pub input: Route,
     pub output: Route,
+    /// The bytes to which a staged output's warps are aligned, wherever the tile starts.
+    pub store_alignment: Option<usize>,
     /// The last resort for a gradient: one direction after another, in a single slot of shared memory.
     pub dir_by_dir: bool,
     /// Blocks that a multiprocessor is to hold, which sets the register budget; 0 leaves that to the compiler.
@@ -61,6 +63,7 @@ impl Mapping {
         let mut mapping = Self::for_one_item(spec);
         mapping.dir_by_dir = mapping.shared_bytes(spec) > arch.shared_bytes_per_block();
         mapping.size_tile(spec);
+        mapping.store_alignment = mapping.useful_store_alignment(spec);
         // Left alone, the compiler saves registers by reading one direction's line at a time, which leaves too
         // few reads in flight.
         if spec.direction == Direction::Transpose && spec.num_dirs() > 1 && !mapping.dir_by_dir {
@@ -76,14 +79,16 @@ impl Mapping {
         mapping
     }
 
+    pub fn elems_per_warp(&self, spec: &TensorSpec) -> usize {
+        (WARP / (self.tile_comps * lines_per_item(spec))).max(1)
+    }
+
     /// An item is one component of one element.
     fn for_one_item(spec: &TensorSpec) -> Self {
         let (axes, input, output) = match spec.shape.dim {
             1 => (vec![0], Route::Staged, Route::Staged),
             2 => (vec![1, 0], Route::Direct, Route::Staged),
-            _ if spec.eval == Eval::Grad && longest_line(spec) > MAX_STAGED_GRADIENT_LEN => {
-                (vec![1, 0, 2], Route::Direct, Route::Direct)
-            }
+            _ if stores_directly(spec) => (vec![1, 0, 2], Route::Direct, Route::Direct),
             _ => (vec![2, 1, 0], Route::Direct, Route::Staged),
         };
         Self {
@@ -93,6 +98,7 @@ impl Mapping {
             axes,
             input,
             output,
+            store_alignment: None,
             dir_by_dir: false,
             min_blocks: 0,
             prefetch_ahead: 0,
@@ -101,7 +107,7 @@ impl Mapping {
     }
 
     fn size_tile(&mut self, spec: &TensorSpec) {
-        let lines = longest_line(spec).pow(spec.shape.dim as u32 - 1);
+        let lines = lines_per_item(spec);
         let (input_bytes, output_bytes) = item_bytes(spec);
         let round_bytes = (THREADS / lines).max(1) * (input_bytes + output_bytes);
         let rounds = ((MIN_TILE_BYTES + round_bytes / 2) / round_bytes).clamp(1, MAX_ROUNDS);
@@ -111,6 +117,17 @@ impl Mapping {
         }
         self.tile_elems = items / self.tile_comps;
         self.threads = (self.items() * lines).div_ceil(rounds).next_multiple_of(WARP);
+    }
+
+    /// Aligning costs index arithmetic. That pays for one long, ragged run that is much of the traffic.
+    fn useful_store_alignment(&self, spec: &TensorSpec) -> Option<usize> {
+        // Adding also reads the output, and L1 reads by lines.
+        let alignment = if spec.update == Update::Add { CACHE_LINE_BYTES } else { SECTOR_BYTES };
+        let (len_in, len_out) = spec.line_lens();
+        let is_one_run = self.output == Route::Staged && self.tile_comps == 1;
+        let is_ragged =
+            !(len_out.pow(spec.shape.dim as u32) * spec.precision.bytes()).is_multiple_of(alignment);
+        (is_one_run && is_ragged && (len_out >= len_in || spec.shape.dim == 1)).then_some(alignment)
     }
 
     /// How many blocks fit a multiprocessor when each thread holds all its input lines and an output line.
@@ -132,6 +149,20 @@ impl Mapping {
     fn shared_bytes(&self, spec: &TensorSpec) -> usize {
         SharedLayout::unpadded(&phases::list(spec, self), spec.precision).bytes
     }
+}
+
+/// A long 3D gradient has so few blocks on a multiprocessor that a fourth phase costs more than short writes
+/// do, unless the writes are most of its traffic or must wait for reads.
+fn stores_directly(spec: &TensorSpec) -> bool {
+    let writes_little = match spec.direction {
+        Direction::Transpose => true,
+        Direction::Forward => spec.shape.q < spec.shape.p && spec.update == Update::Overwrite,
+    };
+    spec.eval == Eval::Grad && longest_line(spec) > MAX_ALWAYS_STAGED_LEN && writes_little
+}
+
+fn lines_per_item(spec: &TensorSpec) -> usize {
+    longest_line(spec).pow(spec.shape.dim as u32 - 1)
 }
 
 fn longest_line(spec: &TensorSpec) -> usize {

@@ -52,7 +52,8 @@ fn plan_with(spec: &TensorSpec, variant: Variant, arch: Arch, mapping: Mapping) 
         shared_bytes: shared.bytes,
         // Unless they are interleaved, components are simply more elements.
         items_per_elem: if interleaved { 1 } else { num_comp },
-        items_per_tile: mapping.tile_elems,
+        min_tile_len: mapping.elems_per_warp(spec),
+        max_tile_len: mapping.tile_elems,
         blocks_per_tile: if interleaved { num_comp / mapping.tile_comps } else { 1 },
     };
     TensorPlan {
@@ -65,7 +66,7 @@ fn plan_with(spec: &TensorSpec, variant: Variant, arch: Arch, mapping: Mapping) 
         num_points: spec.shape.num_points(),
         num_dirs: spec.num_dirs(),
         tables: tables::parameters(spec, variant),
-        steps: phases.iter().map(|phase| Step::new(spec, phase, &shared, mapping.threads)).collect(),
+        steps: phases.iter().map(|phase| Step::new(spec, phase, &shared, &mapping)).collect(),
         mapping,
         shared,
     }

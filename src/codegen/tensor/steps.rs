@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::mapping::Mapping;
 use super::padding::SharedLayout;
 use super::phases::{Flow, Memory, NODAL_ORDER, Phase, Side, TILE_ORDER};
 use crate::codegen::walk::{AXIS_NAMES, COMP, Digit, ELEM, OffsetTerm, PerAxis, strides};
@@ -19,6 +20,8 @@ pub(super) struct Step {
     /// How many of them each thread takes.
     rounds: usize,
     unrolled: bool,
+    /// Whether counting starts at the aligned address before the target.
+    skewed: bool,
     elem: Option<Digit>,
     source: Access,
     target: Access,
@@ -52,7 +55,7 @@ struct Operand {
 }
 
 impl Step {
-    pub fn new(spec: &TensorSpec, phase: &Phase, shared: &SharedLayout, threads: usize) -> Self {
+    pub fn new(spec: &TensorSpec, phase: &Phase, shared: &SharedLayout, mapping: &Mapping) -> Self {
         let walk = phase.walk();
         let access = |side: &Side| {
             let strides = side_strides(spec, side, shared);
@@ -76,13 +79,16 @@ impl Step {
             .map(|flows| Output { array: flows[0].to, operands: flows.iter().map(&mut operand).collect() })
             .collect();
 
-        let rounds = walk.len().div_ceil(threads);
+        let alignment = mapping.store_alignment.filter(|_| target.memory != Memory::Shared);
+        let max_skew = alignment.map_or(0, |bytes| bytes / spec.precision.bytes() - 1);
+        let rounds = (walk.len() + max_skew).div_ceil(mapping.threads);
         let work = rounds * phase.flows.len() * source.line_len * target.line_len;
         Self {
             axis: phase.axis.map(|axis| AXIS_NAMES[axis]),
             digits: walk.digits().to_vec(),
             count: walk.len(),
             rounds,
+            skewed: alignment.is_some(),
             // Lines from device memory wait in registers, which only an unrolled loop can index.
             unrolled: source.memory != Memory::Shared || work <= MAX_UNROLLED_WORK,
             elem: walk.digit(ELEM),
