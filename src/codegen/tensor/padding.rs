@@ -4,13 +4,17 @@ use serde::Serialize;
 
 use super::phases::{Memory, Phase, TILE_ORDER};
 use crate::codegen::Arch;
-use crate::codegen::walk::{PerAxis, strides};
+use crate::codegen::walk::{PerAxis, Walk, strides};
 use crate::spec::Precision;
 
 /// Shared memory serves one row of its banks at a time.
 const BANK_ROW_BYTES: usize = 128;
 /// The pattern of conflicts repeats, so the first threads of a phase stand for all.
 const SAMPLED_THREADS: usize = 256;
+/// Each gap adds a division and a multiply-add to an offset.
+const INSTRUCTIONS_PER_GAP: usize = 3;
+/// Of single threads, on one multiprocessor.
+const INSTRUCTIONS_PER_CYCLE: usize = 128;
 /// Padding costs occupancy, so it may add only this share of the tile.
 const MAX_GROWTH: f64 = 1.15;
 
@@ -81,8 +85,11 @@ impl Tile {
 
 /// Where the threads of one phase stand in the tile, and how often they touch shared memory.
 struct Pattern {
+    walk: Walk,
     threads: Vec<PerAxis>,
     accesses: usize,
+    /// A sweep works out an offset for each line, and a copy for each value.
+    offsets: usize,
 }
 
 impl Pattern {
@@ -92,10 +99,11 @@ impl Pattern {
             [phase.source, phase.target].into_iter().filter(|side| side.memory == Memory::Shared);
         let values: usize = shared_sides.map(|side| side.extents.iter().product::<usize>()).sum();
         let threads = (0..walk.len().min(SAMPLED_THREADS)).map(|i| walk.coordinates(i)).collect();
-        Self { threads, accesses: values * phase.flows.len() }
+        let offsets = walk.len() * if phase.axis.is_some() { 1 } else { phase.flows.len() };
+        Self { walk, threads, accesses: values * phase.flows.len(), offsets }
     }
 
-    /// Proportional to the time that shared memory spends on the phase.
+    /// The cycles that a multiprocessor spends on the phase's bank conflicts and on skipping its padding.
     fn cycles(&self, strides: &PerAxis, banks: usize) -> usize {
         let conflict = |threads: &[PerAxis]| {
             let mut hits = [0; BANK_ROW_BYTES / size_of::<f32>()];
@@ -105,6 +113,9 @@ impl Pattern {
             }
             hits.into_iter().max().unwrap_or(0)
         };
-        self.accesses * banks * self.threads.chunks(banks).map(conflict).sum::<usize>() / self.threads.len()
+        let bank_cycles =
+            self.accesses * self.threads.chunks(banks).map(conflict).sum::<usize>() / self.threads.len();
+        let instructions = self.offsets * self.walk.offset(strides).len() * INSTRUCTIONS_PER_GAP;
+        bank_cycles + instructions / INSTRUCTIONS_PER_CYCLE
     }
 }
