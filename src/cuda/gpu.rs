@@ -58,11 +58,13 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let _ = self.context.enter(|| {
-            // The modules are about to be unloaded, and their kernels may be running on any stream.
-            let finished = result::ctx::synchronize();
-            // SAFETY: every handle to the stream is gone.
-            finished.and(unsafe { result::stream::destroy(self.own_stream) }).during("close the device")
-        });
+        // The modules are about to be unloaded, and their kernels may be running on any stream.
+        if self.context.enter(|| result::ctx::synchronize().during("finish its work")).is_err() {
+            std::mem::forget(std::mem::replace(&mut self.functions, MemoryCache::new()));
+        }
+        // SAFETY: every handle to the stream is gone, and the driver lets its queued work finish.
+        let _ = self
+            .context
+            .enter(|| unsafe { result::stream::destroy(self.own_stream) }.during("destroy a stream"));
     }
 }

@@ -44,14 +44,11 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // Queued work may still use the memory. If it failed, the context is lost and nothing runs any more.
-        let _ = self.stream.synchronize();
-        // SAFETY: the stream has finished, and every view of the memory has ended.
-        let _ = self
-            .stream
-            .gpu
-            .context
-            .enter(|| unsafe { result::free_sync(self.address) }.during("free memory"));
+        // Queued work may still use the memory, so it is leaked if that cannot be waited for.
+        let _ = self.stream.synchronize().and_then(|()| {
+            // SAFETY: the stream has finished, and every view of the memory has ended.
+            self.stream.gpu.context.enter(|| unsafe { result::free_sync(self.address) }.during("free memory"))
+        });
     }
 }
 

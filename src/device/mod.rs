@@ -21,6 +21,9 @@ use crate::error::{Error, Result, require};
 use crate::jit::JitOptions;
 
 /// The CPU, or a GPU with the stream that work is queued on. Clones share everything.
+///
+/// Bases, maps and buffers keep their device alive. Dropping the last of them unloads the kernels, which waits
+/// for the whole GPU.
 #[derive(Clone)]
 pub struct Device {
     backend: Backend,
@@ -56,8 +59,9 @@ impl Device {
     ///
     /// # Safety
     /// The stream must outlive the result and all that is made from it. `cudaStreamPerThread` must not
-    /// leave its thread. While the stream is being captured, only prepared maps may be applied, and the
-    /// graph may run only while this device and the arrays live and nothing else uses the outputs.
+    /// leave its thread. While the stream is being captured, only prepared maps may be applied, and no
+    /// [`Buffer`] may be made or dropped. The graph may run only while this device and the arrays live and
+    /// nothing else uses the outputs.
     pub unsafe fn with_stream(&self, stream: *mut c_void) -> Result<Self> {
         match &self.backend {
             Backend::Cpu { .. } => Err(Error::InvalidArgument("the CPU device has no streams".to_owned())),

@@ -51,9 +51,9 @@ impl DiskCache {
         Slot { cache: self, key, folder }
     }
 
-    pub fn has_kernels_for(&self, arch: Arch) -> bool {
-        self.arch_folder(arch)
-            .is_some_and(|folder| fs::read_dir(folder).is_ok_and(|mut all| all.next().is_some()))
+    pub fn has_kernels_for(&self, arch: Arch, driver: Version) -> bool {
+        let mut slots = children(self.arch_folder(arch).as_deref());
+        slots.any(|slot| !versions_for(Some(&slot.path()), driver).is_empty())
     }
 
     pub fn warn_once(&self, problem: &str) {
@@ -66,13 +66,9 @@ impl DiskCache {
 }
 
 impl Slot<'_> {
-    /// The versions that seem to have an entry, newest first.
-    pub fn versions(&self) -> Vec<Version> {
-        let files = self.folder.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
-        let version = |name: &str| Version::parse(name.strip_prefix("nvrtc-")?.strip_suffix(".bin")?);
-        let mut versions: Vec<_> = files.filter_map(|file| version(file.file_name().to_str()?)).collect();
-        versions.sort_by(|a, b| b.cmp(a));
-        versions
+    /// The versions that seem to have an entry which this driver can run, newest first.
+    pub fn versions_for(&self, driver: Version) -> Vec<Version> {
+        versions_for(self.folder.as_deref(), driver)
     }
 
     /// The image, if its entry is whole.
@@ -113,6 +109,18 @@ impl Slot<'_> {
         ]
         .concat()
     }
+}
+
+fn versions_for(slot: Option<&Path>, driver: Version) -> Vec<Version> {
+    let version = |name: &str| Version::parse(name.strip_prefix("nvrtc-")?.strip_suffix(".bin")?);
+    let stored = children(slot).filter_map(|file| version(file.file_name().to_str()?));
+    let mut versions: Vec<_> = stored.filter(|version| version.runs_on(driver)).collect();
+    versions.sort_by(|a, b| b.cmp(a));
+    versions
+}
+
+fn children(folder: Option<&Path>) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    folder.and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten()
 }
 
 fn file_name(version: Version) -> String {

@@ -45,7 +45,8 @@ impl NvrtcLibrary {
         if let Some(path) = path {
             // NVRTC opens its companion by name, which outside the search path works only if it is loaded.
             let name = format!("libnvrtc-builtins.so.{}", loaded.version());
-            loaded.builtins = open(&path.with_file_name(name)).ok();
+            let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            loaded.builtins = open(&real_path.with_file_name(name)).ok();
         }
         Ok(loaded)
     }

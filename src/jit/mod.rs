@@ -85,6 +85,12 @@ impl Jit {
         Ok(self.nvrtc()?.version)
     }
 
+    /// What the cache stores for `arch`: a cubin, or PTX if NVRTC is too old to know it. With a driver's version,
+    /// it also checks that this driver can run the result.
+    pub fn format_for(&self, arch: Arch, driver: Option<Version>) -> Result<Format> {
+        driver.map_or(self.nvrtc(), |driver| self.nvrtc_for(arch, driver))?.best_format(arch)
+    }
+
     /// Compiles the kernel without the cache.
     pub fn compile(&self, kernel: &Kernel, format: Format) -> Result<Vec<u8>> {
         let mut image = self.nvrtc()?.compile(kernel, format)?;
@@ -108,7 +114,7 @@ impl Jit {
     /// Checks that a GPU can get kernels, from NVRTC or else from a warmed cache.
     pub(crate) fn check_serves(&self, arch: Arch, driver: Version) -> Result<()> {
         match self.nvrtc_for(arch, driver) {
-            Err(error) if !self.disk.has_kernels_for(arch) => Err(error),
+            Err(error) if !self.disk.has_kernels_for(arch, driver) => Err(error),
             _ => Ok(()),
         }
     }
@@ -122,7 +128,7 @@ impl Jit {
     ) -> Result<T> {
         let slot = self.disk.slot(kernel);
         let nvrtc = self.nvrtc_for(kernel.arch(), driver);
-        let versions = nvrtc.as_ref().map_or_else(|_| slot.versions(), |nvrtc| vec![nvrtc.version]);
+        let versions = nvrtc.as_ref().map_or_else(|_| slot.versions_for(driver), |nvrtc| vec![nvrtc.version]);
         if let Some(loaded) = find(kernel, &slot, &versions, &load) {
             return Ok(loaded);
         }
@@ -143,7 +149,7 @@ impl Jit {
     /// NVRTC, if what it makes can run on this GPU and driver.
     fn nvrtc_for(&self, arch: Arch, driver: Version) -> Result<&Nvrtc> {
         let nvrtc = self.nvrtc()?;
-        if nvrtc.version.major > driver.major {
+        if !nvrtc.version.runs_on(driver) {
             return Err(Error::Toolchain(format!(
                 "NVRTC is {}, but the driver runs only CUDA {driver}. Update the driver, or set BASISJIT_NVRTC to NVRTC {}",
                 nvrtc.version, driver.major
@@ -173,6 +179,5 @@ fn find<T>(
 
 fn build(kernel: &Kernel, nvrtc: &Nvrtc) -> Result<Vec<u8>> {
     let _span = tracing::debug_span!("miss", kernel = kernel.name()).entered();
-    let knows_arch = nvrtc.target(kernel.arch())? == kernel.arch().number();
-    nvrtc.compile(kernel, if knows_arch { Format::Cubin } else { Format::Ptx })
+    nvrtc.compile(kernel, nvrtc.best_format(kernel.arch())?)
 }

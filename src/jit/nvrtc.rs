@@ -59,10 +59,22 @@ impl Nvrtc {
         })
     }
 
+    pub fn best_format(&self, arch: Arch) -> Result<Format> {
+        Ok(if self.target(arch)? == arch.number() { Format::Cubin } else { Format::Ptx })
+    }
+
     /// PTX ends with a zero byte, as the driver wants it.
     pub fn compile(&self, kernel: &Kernel, format: Format) -> Result<Vec<u8>> {
         let _span = tracing::debug_span!("compile", kernel = kernel.name(), arch = %kernel.arch()).entered();
         let target = match format {
+            Format::Cubin if self.best_format(kernel.arch())? == Format::Ptx => {
+                let message = format!(
+                    "NVRTC {} does not know {}, so it can give only PTX",
+                    self.version,
+                    kernel.arch()
+                );
+                return Err(Error::Toolchain(message));
+            }
             Format::Cubin => format!("--gpu-architecture={}", kernel.arch()),
             Format::Ptx => format!("--gpu-architecture=compute_{}", self.target(kernel.arch())?),
         };
@@ -76,7 +88,7 @@ impl Nvrtc {
         let program = Program::new(&self.library, kernel)?;
         if let Err(failure) = program.compile(&options) {
             let log = program.read(NvrtcLibrary::nvrtcGetProgramLogSize, NvrtcLibrary::nvrtcGetProgramLog)?;
-            let log = format!("{}{failure}", String::from_utf8_lossy(&log).trim_end_matches('\0'));
+            let log = format!("{}\n{failure}", String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']));
             return Err(Error::Compile { kernel: kernel.name().to_owned(), options: options.join(" "), log });
         }
         match format {

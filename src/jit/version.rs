@@ -19,6 +19,11 @@ impl Version {
         Self { major, minor }
     }
 
+    /// Whether this NVRTC's cubins run on that driver. Within a major release, any minor one will do.
+    pub(super) fn runs_on(self, driver: Self) -> bool {
+        self.major <= driver.major
+    }
+
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (major, minor) = text.split_once('.')?;
         Some(Self::new(major.parse().ok()?, minor.parse().ok()?))

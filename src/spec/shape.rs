@@ -40,12 +40,12 @@ impl Shape {
 
     /// Nodes in one element: `p` to the power `dim`.
     pub fn num_nodes(&self) -> usize {
-        self.p.pow(self.dim as u32)
+        self.p.saturating_pow(self.dim as u32)
     }
 
     /// Quadrature points in one element: `q` to the power `dim`.
     pub fn num_points(&self) -> usize {
-        self.q.pow(self.dim as u32)
+        self.q.saturating_pow(self.dim as u32)
     }
 }
 

@@ -26,8 +26,8 @@ impl TensorSpec {
     /// The values that one element has in the input and in the output.
     pub fn values_per_elem(&self) -> (usize, usize) {
         let Shape { num_comp, .. } = self.shape;
-        let at_points = self.num_dirs() * num_comp * self.shape.num_points();
-        self.direction.order(num_comp * self.shape.num_nodes(), at_points)
+        let at_points = self.num_dirs().saturating_mul(num_comp).saturating_mul(self.shape.num_points());
+        self.direction.order(num_comp.saturating_mul(self.shape.num_nodes()), at_points)
     }
 
     /// The extent of `dir` in the array at the points.

@@ -34,14 +34,17 @@ std::string read_file(const std::filesystem::path& path) {
   return text.str();
 }
 
-// The source with what macros cannot express: its dynamic shared memory, and its description for the driver.
+// The source with what macros cannot express: its dynamic shared memory, a prefetch that can fail, and its
+// description for the driver.
 std::string translate(const std::string& source, int arch, bool is_ptx) {
   static const std::regex shared(R"(extern __shared__ (\w+) (\w+)\[\];)");
   static const std::regex head(R"(__launch_bounds__\((\w+)[^)]*\) (\w+)\()");
+  static const std::regex prefetch(R"(void prefetch\(const Scalar\* (\w+), long long (\w+)\) \{)");
+  const std::string touching = std::regex_replace(source, prefetch, "$& emulated_touch($1, $2);");
   std::smatch kernel;
   std::regex_search(source, kernel, head);
   std::ostringstream text;
-  text << std::regex_replace(source, shared, "$1* const $2 = static_cast<$1*>(emulated_block->shared);")
+  text << std::regex_replace(touching, shared, "$1* const $2 = static_cast<$1*>(emulated_block->shared);")
        << "\nextern \"C\" const EmulatedKernel emulated_kernel = Emulated<" << kernel[2] << ">::describe(" << arch
        << ", " << is_ptx << ", " << kernel[1] << ");\n";
   return text.str();

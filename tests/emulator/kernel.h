@@ -13,6 +13,12 @@ static EmulatedBlock* emulated_block;
 #define blockIdx (emulated_block->block)
 #define __syncthreads() emulated_block->barrier(__LINE__)
 
+// Reads both ends of a range, which crashes if it runs past its allocation.
+template <class T>
+void emulated_touch(const volatile T* first, long long count) {
+  [[maybe_unused]] const T ends = first[0] + first[count - 1];
+}
+
 template <auto KERNEL>
 struct Emulated;
 

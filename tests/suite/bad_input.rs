@@ -6,8 +6,8 @@ use crate::harness::{Suite, assert_error, tests};
 use crate::oracle::{shape, standard_basis};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.on_devices(Nothing): wrong_lengths, overlapping_arrays, bad_views, too_much_memory);
-    tests!(suite.on_devices(Cuda): arrays_of_another_device, too_many_elements);
+    tests!(suite.on_devices(Nothing): wrong_lengths, overlapping_arrays, bad_views, too_much_memory, too_many_elements);
+    tests!(suite.on_devices(Cuda): arrays_of_another_device);
     tests!(suite.once(Nothing): shapes_past_the_limits, bad_nodes_and_rules, bad_tables, missing_tables, bad_device_names);
 }
 

@@ -2,12 +2,15 @@
 
 use std::fs;
 
+use basisjit::{Device, JitOptions};
+
 use crate::harness::{Suite, tests};
+use crate::oracle::{evaluate, shape, standard_basis};
 use crate::process::Sandbox;
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.once(Cuda):
-        later_processes_hit, damage_is_repaired, cold_processes_race_safely, an_unwritable_cache_only_warns,
+        a_device_loads_each_kernel_once, later_processes_hit, damage_is_repaired, cold_processes_race_safely, an_unwritable_cache_only_warns,
         a_warm_cache_needs_no_nvrtc, counts_and_tables_compile_nothing,
     );
     tests!(suite.once(Emulator): architectures_and_versions_have_their_own_entries);
@@ -16,6 +19,19 @@ pub fn register(suite: &mut Suite) {
 }
 
 const NO_NVRTC: (&str, &str) = ("BASISJIT_NVRTC", "missing/libnvrtc.so");
+
+fn a_device_loads_each_kernel_once() {
+    let (sandbox, mut options) = (Sandbox::new(), JitOptions::from_env());
+    options.cache_dir = Some(sandbox.path("cache"));
+    // Closing it would wait for the whole GPU, and so break another test's graph capture.
+    let device = std::mem::ManuallyDrop::new(Device::cuda_with(0, options).unwrap());
+    let entries_after_use = |q| {
+        let interp = standard_basis::<f64>(&device, shape(1, 1, q, 1)).interp().unwrap();
+        assert_eq!(evaluate(&device, &interp, &[3.0]), vec![3.0; q]);
+        sandbox.entries().into_iter().map(|entry| fs::remove_file(entry).unwrap()).count()
+    };
+    assert_eq!([2, 2, 3, 2].map(entries_after_use), [1, 0, 1, 0]);
+}
 
 fn later_processes_hit() {
     let sandbox = Sandbox::new();

@@ -12,6 +12,8 @@ pub fn register(suite: &mut Suite) {
     );
     #[cfg(unix)]
     tests!(suite.once(Nothing): apply_writes_through_links);
+    #[cfg(unix)]
+    tests!(suite.once(NamedNvrtc): nvrtc_may_be_a_link);
     tests!(suite.once(RealNvrtc): dump_compiles, warmup_builds_every_variant);
 }
 
@@ -110,10 +112,11 @@ fn apply_refuses_bad_files() {
     sandbox.write_npy("oblong.npy", "<f8", false, &[1, 1, 2, 3], &[0; 48]);
     sandbox.write_npy("long.npy", "<f8", false, &[1, 1, 33], &[0; 264]);
     sandbox.write_npy("dirs.npy", "<f8", false, &[2, 1, 1, 2], &[0; 32]);
+    sandbox.write_npy("vast.npy", "<f8", false, &[1, 1, 1], &1e300_f64.to_le_bytes());
     let files = || fs::read_dir(sandbox.path("")).unwrap().count();
     let before = files();
 
-    let calls: [(&str, &[&str]); 11] = [
+    let calls: [(&str, &[&str]); 12] = [
         ("--q 2 none.npy", &["cannot open none.npy"]),
         ("--q 2 text.npy", &["text.npy is not a NumPy"]),
         ("--q 2 ints.npy", &["ints.npy", "<i8", "float64"]),
@@ -122,7 +125,8 @@ fn apply_refuses_bad_files() {
         ("--q 2 absurd.npy", &["absurd.npy"]),
         ("--q 2 flat.npy", &["[2, 2]", "[comp, elem"]),
         ("--q 2 oblong.npy", &["[2, 3]", "alike"]),
-        ("--q 2 long.npy", &["P is 33"]),
+        ("--q 2 long.npy", &["long.npy", "[1, 1, 33]", "P is 33"]),
+        ("--q 2 --precision f32 vast.npy", &["vast.npy", "1e300", "overflows f32"]),
         ("--p 2 --op grad_t dirs.npy", &["2 directions", "1D"]),
         ("--q 2 --p 4 u.npy", &["--p is 4", "u.npy has 3"]),
     ];
@@ -143,7 +147,13 @@ fn apply_writes_through_links() {
     sandbox.run("apply --q 1 u.npy -o link.npy").expect(0, &[]);
     assert!(sandbox.path("link.npy").is_symlink());
     assert_eq!(read_npy::<f64>(&sandbox.path("target.npy")).1, [0.0, 0.0]);
-    sandbox.run("apply --q 1 u.npy -o /dev/stdout").printed(&["NUMPY"]);
+
+    std::os::unix::fs::symlink("later.npy", sandbox.path("dangling.npy")).unwrap();
+    sandbox.run("apply --q 1 u.npy -o dangling.npy").expect(0, &[]);
+    assert_eq!(read_npy::<f64>(&sandbox.path("later.npy")).1, [0.0, 0.0]);
+    for name in ["-", "/dev/stdout"] {
+        sandbox.run(&format!("apply --q 1 u.npy -o {name}")).printed(&["NUMPY"]);
+    }
 }
 
 fn wrong_calls_exit_with_2() {
@@ -228,6 +238,17 @@ fn dump_compiles() {
         fs::read(sandbox.path("tensor_grad_3d_p2_q3_c1_f64.sm_90.cubin")).unwrap().starts_with(b"\x7fELF")
     );
     assert!(sandbox.entries().is_empty());
+}
+
+/// NVRTC's companion library lies beside the real file.
+#[cfg(unix)]
+fn nvrtc_may_be_a_link() {
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(basisjit::JitOptions::from_env().nvrtc.unwrap(), sandbox.path("link.so"))
+        .unwrap();
+    sandbox
+        .run_with("dump tensor --p 2 --op weights --emit ptx", &[("BASISJIT_NVRTC", "./link.so")])
+        .printed(&[".entry"]);
 }
 
 /// For each of two architectures, overwriting and adding: one kernel at P = 2, and two at P = 6.

@@ -10,7 +10,7 @@ use crate::oracle::{Case, MAPS, digits, evaluate, select, shape, spec, standard_
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Nothing):
         low_orders_launch, large_shapes_have_no_cliff, lopsided_shapes_work, more_nodes_than_points, partial_tiles,
-        weights_stay_in_bounds, empty_input_succeeds, a_nan_stays_in_its_element,
+        prefetches_stay_in_bounds, weights_stay_in_bounds, empty_input_succeeds, a_nan_stays_in_its_element,
     );
     tests!(suite.on_devices(RealGpu): more_than_four_billion_outputs, dependent_applies_stay_in_order);
 }
@@ -78,6 +78,16 @@ fn partial_tiles(device: &Device) {
             for num_elem in [1, tile - 1, tile, tile + 1, full - 1, full, full + 1] {
                 Case { spec, num_elem, symmetric: true }.check(device);
             }
+        }
+    }
+}
+
+/// Only an input of several megabytes is prefetched ahead.
+fn prefetches_stay_in_bounds(device: &Device) {
+    for (num_comp, layout) in [(1, Layout::CompMajor), (3, Layout::ElemMajor), (64, Layout::ElemMajor)] {
+        for map in [MAPS[1], MAPS[3]] {
+            let spec = TensorSpec { layout, ..spec(shape(2, 7, 6, num_comp), map) };
+            Case { spec, num_elem: 7001 / num_comp, symmetric: true }.check(device);
         }
     }
 }

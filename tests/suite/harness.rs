@@ -15,6 +15,8 @@ pub enum Need {
     Cuda,
     RealGpu,
     RealNvrtc,
+    /// A real NVRTC that `BASISJIT_NVRTC` names.
+    NamedNvrtc,
     /// A machine without NVIDIA's driver.
     NoDriver,
     /// The stand-in driver and NVRTC, whose versions and GPUs a test can set.
@@ -57,6 +59,7 @@ impl Suite {
             (Need::Nothing, true),
             (Need::Cuda, devices.len() > 1),
             (Need::RealGpu, devices.len() > 1 && !emulated),
+            (Need::NamedNvrtc, !emulated && options.nvrtc.is_some()),
             (Need::RealNvrtc, !emulated && Jit::new(options).nvrtc_version().is_ok()),
             (Need::NoDriver, !has_driver()),
             (Need::Emulator, emulated),

@@ -6,7 +6,7 @@ use crate::process::Sandbox;
 pub fn register(suite: &mut Suite) {
     tests!(suite.once(Emulator):
         no_gpu_gives_the_cpu_quietly, an_unusable_gpu_gives_the_cpu_and_a_reason, a_gpu_newer_than_nvrtc_gets_ptx,
-        the_named_nvrtc_wins, the_variable_picks_the_gpu,
+        kernels_too_new_for_the_driver_do_not_count, the_named_nvrtc_wins, the_variable_picks_the_gpu,
     );
     tests!(suite.once(NoDriver): a_missing_driver_is_named);
 }
@@ -49,6 +49,18 @@ fn a_gpu_newer_than_nvrtc_gets_ptx() {
     let (sandbox, machine) = (Sandbox::new(), [("EMULATOR_GPUS", "120")]);
     assert!(sandbox.differentiate(&machine).compiled());
     assert!(!sandbox.differentiate(&machine).compiled());
+    sandbox.run_with("warmup tensor --p 2 --op weights", &machine).expect(0, &["sm_120", "stored as PTX"]);
+    sandbox.run_with("dump tensor --p 2 --emit cubin -o .", &machine).expect(1, &["sm_120", "only PTX"]);
+}
+
+fn kernels_too_new_for_the_driver_do_not_count() {
+    let sandbox = Sandbox::new();
+    let machine =
+        [("EMULATOR_GPUS", "90"), ("EMULATOR_NVRTC_VERSION", "13.0"), ("EMULATOR_DRIVER_VERSION", "12.4")];
+    let warmup = "warmup tensor --dim 1 --p 3 --q 2 --op interp";
+    sandbox.run_with(warmup, &machine).expect(1, &["NVRTC is 13.0", "CUDA 12.4"]);
+    sandbox.run_with(&format!("{warmup} --arch sm_90"), &machine).printed(&["2 compiled"]);
+    sandbox.run_with(APPLY, &machine).expect(0, &["running on the CPU"]);
 }
 
 /// With the copy on the search path ruled out, only the named one can have compiled.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use basisjit::{
     Device, Direction, Eval, LinearMap, Nodes, Precision, Quadrature, Scalar, Shape, TensorBasis,
 };
@@ -23,7 +23,7 @@ const QUADRATURES: [(&str, Quadrature); 2] = [("gauss", Quadrature::Gauss), ("lo
 pub struct Args {
     /// An array of shape [comp, elem, (z,) (y,) x]; a gradient has a dir axis in front
     input: PathBuf,
-    /// Where the result goes
+    /// Where the result goes; - is standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// The operation; _t is the transpose
@@ -81,14 +81,12 @@ fn evaluate<T: Scalar>(args: &Args, shape: Shape, file: npy::Reader) -> Result<V
 fn shapes(args: &Args, input: &[usize], size: usize) -> Result<(Shape, Vec<usize>)> {
     let name = args.input.display();
     let takes_dirs = args.op == (Eval::Grad, Direction::Transpose);
+    let axes = if takes_dirs { "[dir, comp, elem, (z,) (y,) x]" } else { "[comp, elem, (z,) (y,) x]" };
     let (num_comp, num_elem, cell) = match input.get(usize::from(takes_dirs)..) {
         Some([num_comp, num_elem, cell @ ..]) if (1..=3).contains(&cell.len()) => {
             (*num_comp, *num_elem, cell)
         }
-        _ => {
-            let dir = if takes_dirs { "dir, " } else { "" };
-            bail!("{name} has the shape {input:?}; expected [{dir}comp, elem, (z,) (y,) x]")
-        }
+        _ => bail!("{name} has the shape {input:?}; expected {axes}"),
     };
     let (dim, found) = (cell.len(), cell[0]);
     ensure!(
@@ -108,5 +106,7 @@ fn shapes(args: &Args, input: &[usize], size: usize) -> Result<(Shape, Vec<usize
     }
     let dirs = (args.op == (Eval::Grad, Direction::Forward)).then_some(dim);
     let output = dirs.into_iter().chain([num_comp, num_elem]).chain(std::iter::repeat_n(size, dim));
-    Ok((Shape { dim, p, q, num_comp }, output.collect()))
+    let shape = Shape { dim, p, q, num_comp };
+    shape.validate().with_context(|| format!("{name} has the shape {input:?}, read as {axes}"))?;
+    Ok((shape, output.collect()))
 }

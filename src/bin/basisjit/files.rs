@@ -4,28 +4,25 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use atomic_write_file::AtomicWriteFile;
 
-/// The file appears, or replaces an older one, only once `write` has succeeded.
+/// The file appears, or replaces an older one, only once `write` has succeeded. On Linux it has no name until
+/// then, so even a killed process leaves nothing behind. `-` is standard output.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
-        let existing = std::fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            // A pipe or a device, such as /dev/stdout, must not be replaced.
+        if path == "-" || path == "/dev/stdout" {
+            return write_to(io::stdout().lock(), write);
+        }
+        if path.exists() && !path.is_file() {
+            // A pipe or a device must not be replaced.
             return write_to(std::fs::File::create(path)?, write);
         }
-        // A link keeps pointing at the file.
-        let path = if existing.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
-        let mut builder = tempfile::Builder::new();
-        // As for any new file, the umask decides.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let file = builder.tempfile_in(path.parent().unwrap_or(&path))?;
-        if let Some(existing) = existing {
-            file.as_file().set_permissions(existing.permissions())?;
-        }
-        write_to(file.as_file(), write)?;
-        file.persist(&path)?;
-        Ok(())
+        // A link keeps pointing at the file, also if that does not exist yet.
+        let target =
+            path.canonicalize().or_else(|_| Ok::<_, io::Error>(path.with_file_name(path.read_link()?)));
+        let mut file = AtomicWriteFile::open(target.as_deref().unwrap_or(path))?;
+        write_to(&mut file, write)?;
+        file.commit()
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -64,11 +64,11 @@ fn main() -> ExitCode {
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        // The reader, such as `head`, has all that it wants.
+        // The reader, such as `head`, has all that it wants. But files may be missing, so this is no success.
         Err(error)
             if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) =>
         {
-            ExitCode::SUCCESS
+            ExitCode::FAILURE
         }
         Err(error) => {
             eprintln!("error: {error:#}");

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use basisjit::{Precision, Scalar};
 use ndarray::{ArrayD, IxDyn, ShapeBuilder};
 use npyz::{AutoSerialize, DType, NpyFile, Order, TypeChar, WriterBuilder};
@@ -49,9 +49,7 @@ impl<'a> Reader<'a> {
             2 => self.convert::<npyz::half::f16, T>(),
             4 => self.convert::<f32, T>(),
             _ => self.convert::<f64, T>(),
-        };
-        let values = values
-            .with_context(|| format!("{} ends before its array of shape {shape:?} does", path.display()))?;
+        }?;
         let array = ArrayD::from_shape_vec(layout, values)
             .with_context(|| format!("{} has the impossible shape {shape:?}", path.display()))?;
         Ok(if array.is_standard_layout() {
@@ -62,9 +60,21 @@ impl<'a> Reader<'a> {
     }
 
     fn convert<Stored: npyz::Deserialize + Into<f64>, T: Scalar>(self) -> Result<Vec<T>> {
+        let (name, shape) = (self.path.display(), self.shape());
+        let convert = |stored: std::io::Result<Stored>| {
+            let value = stored
+                .with_context(|| format!("{name} ends before its array of shape {shape:?} does"))?
+                .into();
+            let rounded = T::from_f64(value);
+            ensure!(
+                rounded.into().is_finite() || !value.is_finite(),
+                "{name} holds {value:e}, which overflows {}",
+                T::PRECISION
+            );
+            Ok(rounded)
+        };
         // Memory grows with the values that are there, not with those that the header claims.
-        let values = self.file.data::<Stored>()?.map(|value| Ok(T::from_f64(value?.into())));
-        values.collect()
+        self.file.data::<Stored>()?.map(convert).collect()
     }
 }
 

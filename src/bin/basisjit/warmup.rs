@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use basisjit::{Arch, Jit, JitOptions, Kernel, Update, Warmed};
+use basisjit::{Arch, Format, Jit, JitOptions, Kernel, Update, Warmed};
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
@@ -36,7 +36,16 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let jit = Jit::new(JitOptions::from_env());
     let folder = jit.cache_dir().context("there is no cache folder; set BASISJIT_CACHE_DIR")?;
-    jit.nvrtc_version()?;
+    // Named architectures are for other machines, whose drivers are not known.
+    let driver = args.arch.is_empty().then(basisjit::driver_version).transpose()?;
+    for &arch in &archs {
+        if jit.format_for(arch, driver)? == Format::Ptx {
+            eprintln!(
+                "NVRTC {} does not know {arch}, so its kernels are stored as PTX",
+                jit.nvrtc_version()?
+            );
+        }
+    }
 
     let work: Vec<_> = iproduct!(archs.into_iter().unique(), specs).collect();
     let warm = |(arch, spec): &(Arch, _)| match Kernel::render_all(spec, *arch) {

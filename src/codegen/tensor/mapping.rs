@@ -119,15 +119,16 @@ impl Mapping {
         self.threads = (self.items() * lines).div_ceil(rounds).next_multiple_of(WARP);
     }
 
-    /// Aligning costs index arithmetic. That pays for one long, ragged run that is much of the traffic.
+    /// Aligning costs index arithmetic. That pays for long, ragged runs that are much of the traffic.
     fn useful_store_alignment(&self, spec: &TensorSpec) -> Option<usize> {
         // Adding also reads the output, and L1 reads by lines.
         let alignment = if spec.update == Update::Add { CACHE_LINE_BYTES } else { SECTOR_BYTES };
-        let (len_in, len_out) = spec.line_lens();
-        let is_one_run = self.output == Route::Staged && self.tile_comps == 1;
-        let is_ragged =
-            !(len_out.pow(spec.shape.dim as u32) * spec.precision.bytes()).is_multiple_of(alignment);
-        (is_one_run && is_ragged && (len_out >= len_in || spec.shape.dim == 1)).then_some(alignment)
+        let run_bytes = spec.line_lens().1.pow(spec.shape.dim as u32) * spec.precision.bytes();
+        let has_long_runs = self.output == Route::Staged && self.tile_comps == 1;
+        let pays = has_long_runs
+            && !run_bytes.is_multiple_of(alignment)
+            && (writes_most(spec) || spec.shape.dim == 1);
+        pays.then_some(alignment)
     }
 
     /// How many blocks fit a multiprocessor when each thread holds all its input lines and an output line.
@@ -154,11 +155,16 @@ impl Mapping {
 /// A long 3D gradient has so few blocks on a multiprocessor that a fourth phase costs more than short writes
 /// do, unless the writes are most of its traffic or must wait for reads.
 fn stores_directly(spec: &TensorSpec) -> bool {
-    let writes_little = match spec.direction {
-        Direction::Transpose => true,
-        Direction::Forward => spec.shape.q < spec.shape.p && spec.update == Update::Overwrite,
-    };
-    spec.eval == Eval::Grad && longest_line(spec) > MAX_ALWAYS_STAGED_LEN && writes_little
+    let adds_at_points = spec.update == Update::Add && spec.direction == Direction::Forward;
+    spec.eval == Eval::Grad
+        && longest_line(spec) > MAX_ALWAYS_STAGED_LEN
+        && !writes_most(spec)
+        && !adds_at_points
+}
+
+fn writes_most(spec: &TensorSpec) -> bool {
+    let (input, output) = spec.values_per_elem();
+    output >= input
 }
 
 fn lines_per_item(spec: &TensorSpec) -> usize {
