@@ -25,8 +25,9 @@ static TEMPLATES: LazyLock<Result<Tera>> = LazyLock::new(|| {
         "common/split_table.cu",
         "common/walk.cu",
         "tensor/apply.cu",
-        "tensor/copy.cu",
+        "tensor/load.cu",
         "tensor/prefetch.cu",
+        "tensor/store.cu",
         "tensor/sweep.cu",
         "tensor/weights.cu",
     ];

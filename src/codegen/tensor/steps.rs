@@ -1,4 +1,4 @@
-//! A phase with its addresses worked out, as `sweep.cu` and `copy.cu` print it.
+//! A phase with its addresses worked out, as `load.cu`, `sweep.cu` and `store.cu` print it.
 
 use serde::Serialize;
 
