@@ -57,3 +57,9 @@ pub use map::LinearMap;
 pub use spec::{
     Direction, Eval, KernelSpec, Layout, Precision, Scalar, Shape, TensorSpec, Update, WeightsSpec,
 };
+
+/// Runs the code in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tensor.md")]
+struct Manual;
