@@ -16,6 +16,9 @@ pub enum Error {
     /// The GPU, its driver or NVRTC is missing a part or has the wrong version. The text gives the fix.
     #[error("{0}")]
     Toolchain(String),
+    /// A warm-up could not write to the disk cache. An apply never fails for that.
+    #[error("{0}")]
+    Cache(String),
     /// An allocation failed.
     #[error("{device} has no room for {bytes} more bytes")]
     OutOfMemory {

@@ -107,7 +107,7 @@ impl Jit {
         if find(kernel, &slot, &[nvrtc.version], |_| Ok(())).is_some() {
             return Ok(Warmed::Found);
         }
-        slot.write(nvrtc.version, &build(kernel, nvrtc)?).map_err(Error::Toolchain)?;
+        slot.write(nvrtc.version, &build(kernel, nvrtc)?).map_err(Error::Cache)?;
         Ok(Warmed::Compiled)
     }
 
