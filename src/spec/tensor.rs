@@ -43,9 +43,14 @@ impl TensorSpec {
         self.direction.order(self.shape.p, self.shape.q)
     }
 
+    /// How many components of an element lie together among the nodal values.
+    pub(crate) fn adjacent_comps(&self) -> usize {
+        if self.layout == Layout::ElemMajor { self.shape.num_comp } else { 1 }
+    }
+
     /// Whether nodal values and point values order their components differently.
     pub(crate) fn interleaves_comps(&self) -> bool {
-        self.layout == Layout::ElemMajor && self.shape.num_comp > 1
+        self.adjacent_comps() > 1
     }
 }
 

@@ -71,8 +71,7 @@ impl Mapping {
         }
         if arch >= Arch::SM_90 {
             let (input_bytes, output_bytes) = item_bytes(spec);
-            let comps_per_elem = if spec.interleaves_comps() { spec.shape.num_comp } else { 1 };
-            mapping.prefetch_ahead = PREFETCH_DISTANCE_BYTES / (comps_per_elem * input_bytes);
+            mapping.prefetch_ahead = PREFETCH_DISTANCE_BYTES / (spec.adjacent_comps() * input_bytes);
             mapping.prefetch_output =
                 spec.update == Update::Add && mapping.items() * output_bytes <= MAX_PREFETCHED_OUTPUT_BYTES;
         }

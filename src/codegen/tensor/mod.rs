@@ -39,29 +39,24 @@ pub(super) struct TensorPlan {
 }
 
 pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPlan {
-    plan_with(spec, variant, arch, Mapping::choose(spec, arch))
-}
-
-fn plan_with(spec: &TensorSpec, variant: Variant, arch: Arch, mapping: Mapping) -> TensorPlan {
+    let mapping = Mapping::choose(spec, arch);
     let phases = phases::list(spec, &mapping);
     let shared = SharedLayout::choose(&phases, spec.precision, arch);
-    let interleaved = spec.interleaves_comps();
-    let num_comp = spec.shape.num_comp;
     let launch = Launch {
         threads: mapping.threads,
         shared_bytes: shared.bytes,
         // Unless they are interleaved, components are simply more elements.
-        items_per_elem: if interleaved { 1 } else { num_comp },
+        items_per_elem: spec.shape.num_comp / spec.adjacent_comps(),
         min_tile_len: mapping.elems_per_warp(spec),
         max_tile_len: mapping.tile_elems,
-        blocks_per_tile: if interleaved { num_comp / mapping.tile_comps } else { 1 },
+        blocks_per_tile: spec.adjacent_comps() / mapping.tile_comps,
     };
     TensorPlan {
         name: name(spec, variant),
         spec: *spec,
         launch,
         folded: variant == Variant::Folded,
-        interleaved,
+        interleaved: spec.interleaves_comps(),
         num_nodes: spec.shape.num_nodes(),
         num_points: spec.shape.num_points(),
         num_dirs: spec.num_dirs(),

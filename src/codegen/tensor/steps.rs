@@ -107,7 +107,7 @@ fn side_strides(spec: &TensorSpec, side: &Side, shared: &SharedLayout) -> PerAxi
     match side.memory {
         Memory::Shared => shared.strides,
         Memory::Nodes => {
-            extents[COMP] = if spec.interleaves_comps() { spec.shape.num_comp } else { 1 };
+            extents[COMP] = spec.adjacent_comps();
             strides(NODAL_ORDER, &extents, &unpadded).0
         }
         Memory::Points => {
