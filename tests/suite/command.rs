@@ -225,6 +225,9 @@ fn bench_writes_a_row_for_each_case() {
         csv.lines().count() == 3 && csv.lines().zip(starts).all(|(line, start)| line.starts_with(start)),
         "{csv}"
     );
+    let piped =
+        sandbox.run_with(&arguments.replace("out.csv", "-"), &[("BASISJIT_DEVICE", "cpu")]).printed(&starts);
+    assert!(starts.iter().all(|start| piped.stdout.matches(start).count() == 1), "{piped:#?}");
     sandbox.run("bench tensor --p 2 --libceed ./none.so").expect(1, &["cannot load libCEED", "none.so"]);
 }
 

@@ -10,11 +10,10 @@ use atomic_write_file::AtomicWriteFile;
 /// then, so even a killed process leaves nothing behind. `-` is standard output.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
-        if path == "-" || path == "/dev/stdout" {
+        if is_stdout(path) {
             return write_to(io::stdout().lock(), write);
         }
-        if path.exists() && !path.is_file() {
-            // A pipe or a device must not be replaced.
+        if is_stream(path) {
             return write_to(std::fs::File::create(path)?, write);
         }
         // A link keeps pointing at the file, also if that does not exist yet.
@@ -25,6 +24,15 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         file.commit()
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Whether what is written there cannot be replaced: standard output, a pipe or a device.
+pub fn is_stream(path: &Path) -> bool {
+    is_stdout(path) || (path.exists() && !path.is_file())
+}
+
+fn is_stdout(path: &Path) -> bool {
+    path == "-" || path == "/dev/stdout"
 }
 
 fn write_to(file: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

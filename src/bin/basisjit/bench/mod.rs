@@ -16,6 +16,7 @@ use self::libceed::LibCeed;
 use self::report::{Case, Peer, Report};
 use self::timing::seconds_per_call;
 use crate::apply::select;
+use crate::files::is_stream;
 use crate::kernels::Kernels;
 
 /// By default a field has this many values at its nodes or points, far more than a cache holds.
@@ -61,7 +62,8 @@ pub fn run(args: &Args) -> Result<()> {
         .transpose()?;
     let bench = Bench { args, device, peer };
     let mut report = Report::start(bench.device.name(), bench.copy_rate()?)?;
-    for spec in specs {
+    let last = specs.len() - 1;
+    for (index, spec) in specs.into_iter().enumerate() {
         report.add(match spec {
             KernelSpec::Tensor(spec) if spec.precision == Precision::F64 => bench.tensor::<f64>(&spec),
             KernelSpec::Tensor(spec) => bench.tensor::<f32>(&spec),
@@ -69,8 +71,8 @@ pub fn run(args: &Args) -> Result<()> {
             KernelSpec::Weights(spec) => bench.weights::<f32>(&spec),
             _ => unreachable!("the flags name no other family"),
         }?)?;
-        // Saved after each case, so that a bad path shows at once and a long run can be interrupted.
-        if let Some(path) = &args.csv {
+        // A file is saved after each case, so that a bad path shows at once and a long run can be interrupted.
+        if let Some(path) = args.csv.as_ref().filter(|path| index == last || !is_stream(path)) {
             report.save(path)?;
         }
     }
