@@ -45,6 +45,8 @@ mod error;
 mod jit;
 mod map;
 mod math;
+mod points;
+mod remap;
 mod spec;
 
 pub use basis::{Nodes, Quadrature, Tables, TensorBasis};
@@ -54,8 +56,11 @@ pub use device::{Buffer, Device, View, ViewMut};
 pub use error::{Error, Result};
 pub use jit::{Format, Jit, JitOptions, Version, Warmed};
 pub use map::LinearMap;
+pub use points::{BasisAtPoints, Geometry, Points, PointsBuilder, Positions, Sources};
+pub use remap::{Fields, Horizontal, Levels, LevelsBuilder, Outside, Remapper, Staggering};
 pub use spec::{
-    Direction, Eval, KernelSpec, Layout, Precision, Scalar, Shape, TensorSpec, Update, WeightsSpec,
+    Direction, Eval, FieldLayout, Integer, KernelSpec, Layout, PointEval, PointWeights, PointsSpec,
+    Precision, RemapSpec, Scalar, Shape, TensorSpec, Update, Value, WeightsSpec,
 };
 
 /// Runs the code in the manual.

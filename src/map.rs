@@ -10,14 +10,18 @@ use crate::spec::{Direction, Scalar, Update};
 /// What a family provides to become a [`LinearMap`].
 pub(crate) trait Evaluator<T>: fmt::Debug + Send + Sync {
     fn prepare(&self, device: &Device, direction: Direction, update: Update) -> Result<()>;
+    /// For a family that has device memory, which belongs to one stream.
+    fn check_runs_on(&self, _device: &Device) -> Result<()> {
+        Ok(())
+    }
     fn output_len(&self, direction: Direction, input_len: usize) -> Result<usize>;
     /// Checks the arrays' lengths, and queues the work.
     fn apply(&self, direction: Direction, update: Update, arrays: Arrays<'_, T>) -> Result<()>;
 }
 
-/// A linear map from nodal values to values at points, or its transpose. It is immutable, and cheap to clone.
+/// A linear map from nodal values to values at points, or its transpose. It is cheap to clone.
 ///
-/// The number of elements follows from the arrays' lengths. On a GPU an apply only queues a kernel, once that
+/// The number of elements follows from the arrays' lengths, or from the points. On a GPU an apply only queues a kernel, once that
 /// kernel has been built by its first use or by [`prepare`](Self::prepare).
 #[derive(Debug, Clone)]
 pub struct LinearMap<T> {
@@ -67,9 +71,11 @@ impl<T: Scalar> LinearMap<T> {
         Self { direction, ..self.clone() }
     }
 
-    /// The same map and kernels on another stream, which comes from [`Device::with_stream`].
+    /// The same map and kernels on another stream, which comes from [`Device::with_stream`]. A map to
+    /// arbitrary points stays on their stream; see [`Points::on`](crate::Points::on).
     pub fn on(&self, device: &Device) -> Result<Self> {
         self.device.check_same_processor(device)?;
+        self.evaluator.check_runs_on(device)?;
         Ok(Self { evaluator: Arc::clone(&self.evaluator), device: device.clone(), direction: self.direction })
     }
 

@@ -18,12 +18,14 @@ pub struct Tables {
     pub grad: Option<Vec<f64>>,
     /// The Q quadrature weights.
     pub weights: Option<Vec<f64>>,
+    /// The Q points, which are needed only to evaluate the basis elsewhere.
+    pub points: Option<Vec<f64>>,
 }
 
 impl Tables {
     /// Tables for interpolation alone.
     pub fn new(interp: impl Into<Vec<f64>>) -> Self {
-        Self { interp: interp.into(), grad: None, weights: None }
+        Self { interp: interp.into(), grad: None, weights: None, points: None }
     }
 
     /// Adds the table of derivatives.
@@ -34,6 +36,12 @@ impl Tables {
     /// Adds the quadrature weights.
     pub fn with_weights(self, weights: impl Into<Vec<f64>>) -> Self {
         Self { weights: Some(weights.into()), ..self }
+    }
+
+    /// Adds the points that the rows belong to. With Q ≥ P, the basis can then be evaluated
+    /// [`at`](crate::TensorBasis::at) any others, by the polynomials through its table's columns.
+    pub fn with_points(self, points: impl Into<Vec<f64>>) -> Self {
+        Self { points: Some(points.into()), ..self }
     }
 
     pub(super) fn lagrange<T: Scalar>(shape: Shape, nodes: &Nodes, quadrature: &Quadrature) -> Result<Self> {
@@ -49,7 +57,7 @@ impl Tables {
             "the Lagrange polynomials overflow {}: nodes are too close together, or points too far from them",
             T::PRECISION
         );
-        Ok(Self::new(interp.values()).with_grad(grad.values()).with_weights(weights))
+        Ok(Self::new(interp.values()).with_grad(grad.values()).with_weights(weights).with_points(points))
     }
 
     pub(super) fn validate<T: Scalar>(&self, shape: Shape) -> Result<()> {

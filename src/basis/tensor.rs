@@ -3,12 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
+
 use super::evaluator::TensorEvaluator;
+use super::rules::check_list;
 use super::{Nodes, Quadrature, Tables};
 use crate::device::{Arrays, Device, ViewMut, WeightsKernel};
 use crate::error::{Error, Result};
 use crate::map::LinearMap;
-use crate::spec::{Eval, Layout, Scalar, Shape, WeightsSpec};
+use crate::spec::{Eval, Layout, PointTables, PointWeights, Scalar, Shape, WeightsSpec};
 
 /// A product of one 1D basis along each direction, evaluated at a product of 1D quadrature points.
 ///
@@ -26,6 +29,9 @@ pub struct TensorBasis<T> {
     shape: Shape,
     layout: Layout,
     tables: Arc<Tables>,
+    /// Of a Lagrange basis.
+    nodes: Option<Arc<[f64]>>,
+    point_tables: Arc<OnceCell<Arc<PointTables>>>,
     interp: LinearMap<T>,
     grad: Option<LinearMap<T>>,
     weights: Option<Arc<WeightsKernel<T>>>,
@@ -35,7 +41,8 @@ impl<T: Scalar> TensorBasis<T> {
     /// The Lagrange polynomials of `nodes`, at the points of `quadrature`.
     pub fn lagrange(device: &Device, shape: Shape, nodes: Nodes, quadrature: Quadrature) -> Result<Self> {
         shape.validate()?;
-        Self::from_tables(device, shape, Tables::lagrange::<T>(shape, &nodes, &quadrature)?)
+        let basis = Self::from_tables(device, shape, Tables::lagrange::<T>(shape, &nodes, &quadrature)?)?;
+        Ok(Self { nodes: Some(nodes.points(shape.p)?.into()), ..basis })
     }
 
     /// Any basis, given as its 1D tables.
@@ -47,7 +54,10 @@ impl<T: Scalar> TensorBasis<T> {
 
     /// The same basis for nodal values in another layout.
     pub fn with_layout(&self, layout: Layout) -> Self {
-        Self::assemble(&self.device, self.shape, layout, Arc::clone(&self.tables))
+        Self {
+            nodes: self.nodes.clone(),
+            ..Self::assemble(&self.device, self.shape, layout, Arc::clone(&self.tables))
+        }
     }
 
     /// The same basis and kernels on another stream, which comes from [`Device::with_stream`].
@@ -101,6 +111,27 @@ impl<T: Scalar> TensorBasis<T> {
         &self.tables
     }
 
+    /// Its nodes along one direction, unless it was given only as tables.
+    pub fn nodes(&self) -> Option<&[f64]> {
+        self.nodes.as_deref()
+    }
+
+    pub(crate) fn point_weights(&self) -> PointWeights {
+        if self.nodes.is_some() { PointWeights::Lagrange } else { PointWeights::Tables { q: self.shape.q } }
+    }
+
+    pub(crate) fn point_tables(&self) -> Result<Arc<PointTables>> {
+        let build = || match (&self.nodes, &self.tables.points) {
+            (Some(nodes), _) => PointTables::new::<T>(nodes, None, self.shape.p),
+            (None, Some(points)) => {
+                check_list("points", points, "Q", self.shape.q)?;
+                PointTables::new::<T>(points, Some(&self.tables.interp), self.shape.p)
+            }
+            (None, None) => Err(missing("points")),
+        };
+        self.point_tables.get_or_try_init(|| build().map(Arc::new)).cloned()
+    }
+
     fn assemble(device: &Device, shape: Shape, layout: Layout, tables: Arc<Tables>) -> Self {
         let map = |eval| {
             LinearMap::new(
@@ -113,6 +144,8 @@ impl<T: Scalar> TensorBasis<T> {
             device: device.clone(),
             shape,
             layout,
+            nodes: None,
+            point_tables: Arc::default(),
             interp: map(Eval::Interp),
             grad: tables.grad.is_some().then(|| map(Eval::Grad)),
             weights: tables

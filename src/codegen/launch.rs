@@ -2,12 +2,29 @@
 
 use serde::Serialize;
 
+use super::remap::ColumnTiles;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub(crate) struct Launch {
     pub threads: usize,
-    /// Dynamic shared memory of a block.
+    /// Dynamic shared memory of a block; for [`Work::Columns`], the most that it may take.
     pub shared_bytes: usize,
-    /// The work is a row of items, of which each element has this many.
+    #[serde(flatten)]
+    pub work: Work,
+}
+
+/// How a call's work is dealt out to blocks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Work {
+    Tiles(Tiles),
+    Shares(Shares),
+    Columns(ColumnTiles),
+}
+
+/// Each block takes one short tile of a row of items.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub(crate) struct Tiles {
     pub items_per_elem: usize,
     /// A tile is cut short in steps of this many items, which keep about a warp busy.
     pub min_tile_len: usize,
@@ -21,12 +38,46 @@ pub(crate) struct Grid {
     pub tile_len: usize,
 }
 
-impl Launch {
+impl Tiles {
     /// A call that is too small to give each multiprocessor a full tile is spread over them in shorter ones.
     pub fn grid(&self, num_elem: usize, multiprocessors: usize) -> Grid {
         let items = num_elem * self.items_per_elem;
         let even_share = (items * self.blocks_per_tile).div_ceil(multiprocessors).max(1);
         let tile_len = even_share.next_multiple_of(self.min_tile_len).min(self.max_tile_len);
         Grid { blocks: items.div_ceil(tile_len) * self.blocks_per_tile, tile_len }
+    }
+}
+
+/// The blocks about fill the GPU, and divide the work among themselves. So its size may be in device memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub(crate) struct Shares {
+    /// The least work that is worth a block, in items.
+    pub min_share: usize,
+    /// The work for an element that has points, beyond that for the points.
+    pub cell_cost: usize,
+    /// Blocks that go through the same share, each for other nodal values.
+    pub parts: usize,
+    /// How many times over the blocks fill the GPU.
+    pub waves: usize,
+    /// Values of scratch memory for a block.
+    pub scratch_len: usize,
+}
+
+impl Shares {
+    /// A crowded element's partial sums meet in a tree of this size.
+    pub const TREE_FAN: usize = 16;
+    pub const TREE_LEVELS: usize = 4;
+
+    /// For a kernel that only strides through items.
+    pub fn of_at_least(min_share: usize) -> Self {
+        Self { min_share, cell_cost: 0, parts: 1, waves: 1, scratch_len: 0 }
+    }
+
+    /// `resident` blocks fill the GPU once.
+    pub fn blocks(&self, work: usize, resident: usize) -> usize {
+        // With few shares in a wave, rounding would leave much of the GPU idle.
+        let waves = if resident / self.parts < 16 { 4 * self.waves } else { self.waves };
+        let most = (waves * resident / self.parts).clamp(1, Self::TREE_FAN.pow(Self::TREE_LEVELS as u32));
+        work.div_ceil(self.min_share).clamp(1, most) * self.parts
     }
 }

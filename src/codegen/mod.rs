@@ -3,14 +3,22 @@
 //! A family's planner makes every decision, and its template prints them.
 
 mod arch;
+mod helpers;
+mod id;
 mod launch;
+mod points;
+mod remap;
 mod templates;
 mod tensor;
 mod walk;
 mod weights;
 
 pub use arch::Arch;
-pub(crate) use launch::{Grid, Launch};
+pub(crate) use helpers::{Helper, MAX_DIGIT_BITS};
+pub(crate) use id::{KernelId, Variant};
+pub(crate) use launch::{Grid, Launch, Shares, Tiles, Work};
+pub(crate) use points::dense_from;
+pub(crate) use remap::{ColumnTiles, MAX_FIELDS};
 pub(crate) use tensor::{folds, pack_tables};
 
 use serde::Serialize;
@@ -18,19 +26,9 @@ use serde::Serialize;
 use crate::error::{Error, Result};
 use crate::spec::KernelSpec;
 
-/// Which of a spec's kernels is meant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Variant {
-    /// It serves any tables.
-    General,
-    /// It halves the arithmetic of mirror-symmetric tables.
-    Folded,
-}
-
 /// Every decision about one kernel. It alone feeds both the template and the launch.
 trait Plan: Serialize {
-    const TEMPLATE: &'static str;
-
+    fn template(&self) -> &'static str;
     /// A C identifier that tells the kernel from all others for its architecture.
     fn name(&self) -> &str;
     fn launch(&self) -> Launch;
@@ -49,25 +47,28 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Renders every kernel that an apply of `spec` can launch on `arch`, whatever its tables.
+    /// Renders every kernel that using `spec` can launch on `arch`, whatever the data. Its own come first.
+    /// Helpers follow, which other specs may share.
     pub fn render_all(spec: &KernelSpec, arch: Arch) -> Result<Vec<Self>> {
         spec.validate()?;
-        let variants: &[Variant] = match spec {
-            KernelSpec::Tensor(spec) if folds(spec) => &[Variant::Folded, Variant::General],
-            KernelSpec::Tensor(_) | KernelSpec::Weights(_) => &[Variant::General],
-        };
-        variants.iter().map(|&variant| Self::render(spec, variant, arch)).collect()
+        KernelId::all_of(spec).into_iter().map(|id| Self::render(id, arch)).collect()
     }
 
-    pub(crate) fn render(spec: &KernelSpec, variant: Variant, arch: Arch) -> Result<Self> {
-        let _span = tracing::debug_span!("render", ?spec, ?variant, %arch).entered();
-        match spec {
-            KernelSpec::Tensor(spec) => Self::from_plan(&tensor::plan(spec, variant, arch), arch),
-            KernelSpec::Weights(spec) => Self::from_plan(&weights::plan(spec), arch),
+    pub(crate) fn render(id: KernelId, arch: Arch) -> Result<Self> {
+        let _span = tracing::debug_span!("render", kernel = ?id, %arch).entered();
+        match id {
+            KernelId::Tensor(spec, variant) => Self::from_plan(&tensor::plan(&spec, variant, arch), arch),
+            KernelId::Weights(spec) => Self::from_plan(&weights::plan(&spec), arch),
+            KernelId::ToPoints(spec, density) => {
+                Self::from_plan(&points::plan_forward(&spec, density, arch), arch)
+            }
+            KernelId::FromPoints(spec) => Self::from_plan(&points::plan_transpose(&spec, arch), arch),
+            KernelId::Remap(spec, kernel) => Self::from_plan(&remap::plan(&spec, kernel, arch), arch),
+            KernelId::Helper(helper, precision) => Self::from_plan(&helpers::plan(helper, precision), arch),
         }
     }
 
-    fn from_plan<P: Plan>(plan: &P, arch: Arch) -> Result<Self> {
+    fn from_plan(plan: &impl Plan, arch: Arch) -> Result<Self> {
         #[derive(Serialize)]
         struct Summary<'a, S> {
             kernel: &'a str,
@@ -80,14 +81,14 @@ impl Kernel {
         let summary = Summary {
             kernel: name,
             arch: arch.to_string(),
-            template: P::TEMPLATE,
+            template: plan.template(),
             launch,
             plan: plan.summary(),
         };
         Ok(Self {
             name: name.to_owned(),
             arch,
-            source: templates::render(P::TEMPLATE, plan)?,
+            source: templates::render(plan.template(), plan)?,
             plan: toml::to_string(&summary).map_err(|error| Error::Template(error.to_string()))?,
             launch,
         })
@@ -112,4 +113,9 @@ impl Kernel {
     pub fn plan(&self) -> &str {
         &self.plan
     }
+}
+
+/// A part of a kernel's name.
+fn tag(wanted: bool, text: &'static str) -> &'static str {
+    if wanted { text } else { "" }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Launch, Plan};
+use super::{Launch, Plan, Tiles, Work};
 use crate::spec::WeightsSpec;
 
 const THREADS: usize = 256;
@@ -21,17 +21,21 @@ pub(super) fn plan(spec: &WeightsSpec) -> WeightsPlan {
     let launch = Launch {
         threads: THREADS,
         shared_bytes: q * precision.bytes(),
-        items_per_elem: spec.num_points(),
-        min_tile_len: THREADS,
-        max_tile_len: THREADS * VALUES_PER_THREAD,
-        blocks_per_tile: 1,
+        work: Work::Tiles(Tiles {
+            items_per_elem: spec.num_points(),
+            min_tile_len: THREADS,
+            max_tile_len: THREADS * VALUES_PER_THREAD,
+            blocks_per_tile: 1,
+        }),
     };
     let name = format!("tensor_weights_{dim}d_q{q}_{precision}");
     WeightsPlan { name, spec: *spec, launch, num_points: spec.num_points() }
 }
 
 impl Plan for WeightsPlan {
-    const TEMPLATE: &'static str = "tensor/weights.cu";
+    fn template(&self) -> &'static str {
+        "tensor/weights.cu"
+    }
 
     fn name(&self) -> &str {
         &self.name

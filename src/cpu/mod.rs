@@ -1,6 +1,12 @@
 //! The kernels of the CPU device.
 
 mod contraction;
+mod point_set;
+mod points;
+mod remap;
 mod tensor;
 
+pub(crate) use point_set::PointSet;
+pub(crate) use points::PointKernel;
+pub(crate) use remap::{RemapKernel, pack_targets};
 pub(crate) use tensor::{TensorKernel, WeightsKernel};

@@ -8,19 +8,30 @@ use cudarc::driver::{result, sys};
 
 use super::context::Context;
 use super::driver::During;
-use super::memory::Address;
 use super::stream::Stream;
-use crate::codegen::{Grid, Kernel, Launch};
+use crate::codegen::{Kernel, Launch, Shares, Work};
 use crate::error::{Error, Result, require};
 
 const MAX_BLOCKS: usize = i32::MAX as usize;
-const MAX_PARAMETERS: usize = 8;
+
+/// The address of a value that a kernel takes as a parameter.
+pub(super) type Argument = *const c_void;
+
+/// The arguments of a launch. Each value must have exactly its parameter's layout.
+macro_rules! arguments {
+    ($($value:expr),+ $(,)?) => {
+        &[$(std::ptr::from_ref(&$value).cast::<std::ffi::c_void>()),+]
+    };
+}
+pub(super) use arguments;
 
 pub(super) struct Function {
     context: Arc<Context>,
     module: sys::CUmodule,
     raw: sys::CUfunction,
-    launch: Launch,
+    pub plan: Launch,
+    /// How many of its blocks a multiprocessor holds, if the plan needs to know.
+    resident_blocks: usize,
     /// Whether it may start while the stream's previous kernel drains. Every template then waits for it.
     overlaps: bool,
 }
@@ -34,45 +45,74 @@ impl Function {
     /// `image` is what NVRTC made of `kernel`.
     pub fn load(context: &Arc<Context>, kernel: &Kernel, image: &[u8], overlaps: bool) -> Result<Self> {
         let name = CString::new(kernel.name()).map_err(|error| Error::Template(error.to_string()))?;
-        let launch = kernel.launch;
+        let plan = kernel.launch;
         // SAFETY: the driver takes the image's length from the image, which is fresh or matched its checksum.
         // The module and the function are live when they are used.
         context.enter(|| unsafe {
             let module = result::module::load_data(image.as_ptr().cast()).during("load a kernel")?;
-            let mut function =
-                Self { context: Arc::clone(context), module, raw: null_mut(), launch, overlaps };
+            let mut function = Self {
+                context: Arc::clone(context),
+                module,
+                raw: null_mut(),
+                plan,
+                resident_blocks: 0,
+                overlaps,
+            };
             function.raw =
                 result::module::get_function(module, name).during("find a kernel in its module")?;
             let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            result::function::set_function_attribute(function.raw, attribute, launch.shared_bytes as i32)
+            result::function::set_function_attribute(function.raw, attribute, plan.shared_bytes as i32)
                 .during("give a kernel its shared memory")?;
+            if let Work::Shares(_) = plan.work {
+                let blocks = result::occupancy::max_active_block_per_multiprocessor(
+                    function.raw,
+                    plan.threads as i32,
+                    plan.shared_bytes,
+                );
+                function.resident_blocks = blocks.during("tell how many blocks fit")? as usize;
+            }
             Ok(function)
         })
     }
 
-    /// Queues the kernel for `num_elem` elements.
+    /// Of a kernel whose blocks divide the work among themselves.
+    pub fn shares(&self) -> &Shares {
+        let Work::Shares(shares) = &self.plan.work else { unreachable!("the plan has no shares") };
+        shares
+    }
+
+    /// The blocks that it takes for so much work.
+    pub fn blocks_for(&self, stream: &Stream, work: usize) -> usize {
+        self.shares().blocks(work, self.resident_blocks * stream.info().multiprocessors)
+    }
+
+    /// Queues a kernel whose blocks divide the work among themselves.
     ///
     /// # Safety
-    /// `tables` and `arrays` are the kernel's first parameters; `kernel.cu` declares the rest. The arrays are
-    /// large enough, and valid until the stream has run the kernel.
+    /// As for [`launch`](Self::launch).
+    #[inline]
+    pub unsafe fn launch_for(&self, stream: &Stream, work: usize, arguments: &[Argument]) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch(stream, self.blocks_for(stream, work), self.plan.shared_bytes, arguments) }
+    }
+
+    /// Queues the kernel, unless there are no blocks.
+    ///
+    /// # Safety
+    /// The arguments are those of its template. The arrays among them are large enough, and valid until the
+    /// stream has run the kernel.
     #[inline]
     pub unsafe fn launch(
         &self,
         stream: &Stream,
-        num_elem: usize,
-        tables: *const c_void,
-        arrays: &[Address],
+        blocks: usize,
+        shared_bytes: usize,
+        arguments: &[Argument],
     ) -> Result<()> {
-        let Grid { blocks, tile_len } = self.launch.grid(num_elem, stream.info().multiprocessors);
         if blocks == 0 {
             return Ok(());
         }
-        require!(blocks <= MAX_BLOCKS, "{num_elem} elements need {blocks} blocks; the limit is {MAX_BLOCKS}");
-        let (num_elem, tile_len) = (num_elem as i64, tile_len as i32);
-        let mut arguments = [tables; MAX_PARAMETERS];
-        let rest = arrays.iter().map(argument).chain([argument(&num_elem), argument(&tile_len)]);
-        arguments[1..].iter_mut().zip(rest).for_each(|(slot, value)| *slot = value);
-
+        require!(blocks <= MAX_BLOCKS, "the arrays need {blocks} blocks; the limit is {MAX_BLOCKS}");
         // SAFETY: the attribute is plain data, for which zero means "ignore".
         let mut overlap: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
         overlap.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
@@ -81,10 +121,10 @@ impl Function {
             gridDimX: blocks as u32,
             gridDimY: 1,
             gridDimZ: 1,
-            blockDimX: self.launch.threads as u32,
+            blockDimX: self.plan.threads as u32,
             blockDimY: 1,
             blockDimZ: 1,
-            sharedMemBytes: self.launch.shared_bytes as u32,
+            sharedMemBytes: shared_bytes as u32,
             hStream: stream.raw(),
             attrs: &mut overlap,
             numAttrs: self.overlaps.into(),
@@ -92,7 +132,7 @@ impl Function {
         self.context.enter(|| {
             // SAFETY: the caller vouches for the arguments, which the driver only copies.
             let status = unsafe {
-                sys::cuLaunchKernelEx(&config, self.raw, arguments.as_mut_ptr().cast(), null_mut())
+                sys::cuLaunchKernelEx(&config, self.raw, arguments.as_ptr().cast_mut().cast(), null_mut())
             };
             status.result().during("launch a kernel")
         })
@@ -105,8 +145,4 @@ impl Drop for Function {
         let _ =
             self.context.enter(|| unsafe { result::module::unload(self.module) }.during("unload a kernel"));
     }
-}
-
-fn argument<T>(value: &T) -> *const c_void {
-    std::ptr::from_ref(value).cast()
 }

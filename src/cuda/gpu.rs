@@ -3,21 +3,24 @@
 use std::sync::Arc;
 
 use cudarc::driver::{result, sys};
+use dashmap::DashMap;
 
 use super::context::Context;
 use super::driver::{During, GpuInfo, driver_version, gpus};
+use super::faults::FaultWord;
 use super::function::Function;
-use crate::codegen::{Arch, Kernel, Variant};
+use crate::codegen::{Arch, Kernel, KernelId};
 use crate::error::{Error, Result};
 use crate::jit::{Jit, JitOptions, MemoryCache, Version};
-use crate::spec::KernelSpec;
 
 pub(super) struct Gpu {
     pub info: GpuInfo,
-    arch: Arch,
+    pub arch: Arch,
     driver: Version,
     jit: Jit,
-    functions: MemoryCache<(KernelSpec, Variant), Arc<Function>>,
+    functions: MemoryCache<KernelId, Arc<Function>>,
+    /// By stream.
+    pub fault_words: DashMap<usize, FaultWord>,
     pub own_stream: sys::CUstream,
     pub context: Arc<Context>,
 }
@@ -41,17 +44,37 @@ impl Gpu {
         // A blocking stream is ordered with the default stream, where plain CUDA calls put their work.
         let create = || result::stream::create(result::stream::StreamKind::Default).during("create a stream");
         let own_stream = context.enter(create)?;
-        Ok(Self { info, arch, driver, jit, functions: MemoryCache::new(), own_stream, context })
+        Ok(Self {
+            info,
+            arch,
+            driver,
+            jit,
+            functions: MemoryCache::new(),
+            fault_words: DashMap::new(),
+            own_stream,
+            context,
+        })
     }
 
     /// Renders, compiles and loads the kernel, as far as that has not been done.
-    pub fn function(&self, spec: KernelSpec, variant: Variant) -> Result<Arc<Function>> {
-        self.functions.get_or_build((spec, variant), || {
-            let kernel = Kernel::render(&spec, variant, self.arch)?;
+    pub fn function(&self, id: KernelId) -> Result<Arc<Function>> {
+        self.functions.get_or_build(id, || {
+            let kernel = Kernel::render(id, self.arch)?;
             // Before 12.3, an overlapped launch cannot be captured in a graph.
             let overlaps = self.arch >= Arch::SM_90 && self.driver >= Version::new(12, 3);
             let load = |image: &[u8]| Function::load(&self.context, &kernel, image, overlaps);
             self.jit.load(&kernel, self.driver, load).map(Arc::new)
+        })
+    }
+
+    /// Several kernels. Those that have to be built are built side by side.
+    pub fn functions(&self, ids: &[KernelId]) -> Result<Vec<Arc<Function>>> {
+        std::thread::scope(|scope| {
+            for &id in ids.iter().filter(|id| !self.functions.contains(id)).skip(1) {
+                // If a thread cannot start or its build fails, the loop below builds the kernel and tells why not.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, move || self.function(id));
+            }
+            ids.iter().map(|&id| self.function(id)).collect()
         })
     }
 }
@@ -61,6 +84,10 @@ impl Drop for Gpu {
         // The modules are about to be unloaded, and their kernels may be running on any stream.
         if self.context.enter(|| result::ctx::synchronize().during("finish its work")).is_err() {
             std::mem::forget(std::mem::replace(&mut self.functions, MemoryCache::new()));
+        }
+        for word in self.fault_words.iter() {
+            // SAFETY: no kernel can still be running, unless the context is broken and the call fails.
+            let _ = self.context.enter(|| unsafe { result::free_sync(word.address) }.during("free memory"));
         }
         // SAFETY: every handle to the stream is gone, and the driver lets its queued work finish.
         let _ = self

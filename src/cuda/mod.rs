@@ -5,13 +5,22 @@
 
 mod context;
 mod driver;
+mod faults;
 mod function;
 mod gpu;
+mod indices;
 mod memory;
+mod point_set;
+mod points;
+mod remap;
 mod stream;
 mod tensor;
 
 pub use driver::{GpuInfo, driver_version, gpus};
+pub(crate) use indices::Indices;
 pub(crate) use memory::{Address, Allocation};
+pub(crate) use point_set::PointSet;
+pub(crate) use points::{Metric, PointKernel};
+pub(crate) use remap::{Levels, Remapper};
 pub(crate) use stream::Stream;
 pub(crate) use tensor::{TensorKernel, WeightsKernel};

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::function::Function;
+use super::function::{Function, arguments};
 use super::memory::Address;
 use super::stream::Stream;
-use crate::codegen::{Variant, folds, pack_tables};
+use crate::codegen::{Grid, KernelId, Variant, Work, folds, pack_tables};
 use crate::error::Result;
-use crate::spec::{KernelSpec, Scalar, TensorSpec, TensorTables, WeightsSpec};
+use crate::spec::{Scalar, TensorSpec, TensorTables, WeightsSpec};
 
 pub(crate) struct TensorKernel<T> {
     function: Arc<Function>,
@@ -17,7 +17,7 @@ pub(crate) struct TensorKernel<T> {
 impl<T: Scalar> TensorKernel<T> {
     pub fn new(stream: &Stream, spec: &TensorSpec, tables: &TensorTables) -> Result<Self> {
         let variant = if folds(spec) && tables.are_symmetric() { Variant::Folded } else { Variant::General };
-        let function = stream.gpu.function(KernelSpec::Tensor(*spec), variant)?;
+        let function = stream.gpu.function(KernelId::Tensor(*spec, variant))?;
         Ok(Self { function, tables: pack_tables(spec, variant, tables) })
     }
 
@@ -30,8 +30,16 @@ impl<T: Scalar> TensorKernel<T> {
         output: Address,
         num_elem: usize,
     ) -> Result<()> {
+        let (Grid { blocks, tile_len }, shared_bytes) = grid(&self.function, stream, num_elem);
         // SAFETY: these are the parameters of `tensor/apply.cu`.
-        unsafe { self.function.launch(stream, num_elem, self.tables.as_ptr().cast(), &[input, output]) }
+        unsafe {
+            self.function.launch(
+                stream,
+                blocks,
+                shared_bytes,
+                arguments![self.tables[..], input, output, num_elem, tile_len as i32],
+            )
+        }
     }
 }
 
@@ -42,16 +50,28 @@ pub(crate) struct WeightsKernel<T> {
 
 impl<T: Scalar> WeightsKernel<T> {
     pub fn new(stream: &Stream, spec: &WeightsSpec, weights: &[T]) -> Result<Self> {
-        Ok(Self {
-            function: stream.gpu.function(KernelSpec::Weights(*spec), Variant::General)?,
-            weights: weights.to_vec(),
-        })
+        Ok(Self { function: stream.gpu.function(KernelId::Weights(*spec))?, weights: weights.to_vec() })
     }
 
     /// # Safety
     /// The array holds `num_elem` elements, and is valid until the stream has run the kernel.
     pub unsafe fn launch(&self, stream: &Stream, output: Address, num_elem: usize) -> Result<()> {
+        let (Grid { blocks, tile_len }, shared_bytes) = grid(&self.function, stream, num_elem);
         // SAFETY: these are the parameters of `tensor/weights.cu`.
-        unsafe { self.function.launch(stream, num_elem, self.weights.as_ptr().cast(), &[output]) }
+        unsafe {
+            self.function.launch(
+                stream,
+                blocks,
+                shared_bytes,
+                arguments![self.weights[..], output, num_elem, tile_len as i32],
+            )
+        }
     }
+}
+
+/// The second result is a block's shared memory.
+#[inline]
+fn grid(function: &Function, stream: &Stream, num_elem: usize) -> (Grid, usize) {
+    let Work::Tiles(tiles) = function.plan.work else { unreachable!("a tensor kernel takes tiles") };
+    (tiles.grid(num_elem, stream.info().multiprocessors), function.plan.shared_bytes)
 }

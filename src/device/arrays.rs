@@ -42,4 +42,15 @@ impl<'a, T: Scalar> Arrays<'a, T> {
     pub fn without_input(device: &'a Device, output: ViewMut<'a, T>) -> Result<Self> {
         Self::new(device, View::new(device.place(), std::ptr::dangling(), 0), output)
     }
+
+    /// The inverse of [`new`](Self::new), for the same device.
+    pub fn into_views(self, device: &Device) -> (View<'a, T>, ViewMut<'a, T>) {
+        match self.located {
+            Located::Host { input, output } => (input.into(), output.into()),
+            Located::Gpu { input, output, .. } => (
+                View::at(device, input, self.input_len),
+                ViewMut::new(View::at(device, output, self.output_len)),
+            ),
+        }
+    }
 }

@@ -7,7 +7,7 @@ use super::view::Place;
 use super::{Device, View, ViewMut};
 use crate::cuda::Allocation;
 use crate::error::{Error, Result, require};
-use crate::spec::Scalar;
+use crate::spec::Value;
 
 /// An array in a device's memory. On a GPU it belongs to the device's stream, and dropping it waits for that.
 pub struct Buffer<T> {
@@ -22,7 +22,7 @@ enum Storage<T> {
 
 impl Device {
     /// A new array of zeros.
-    pub fn zeros<T: Scalar>(&self, len: usize) -> Result<Buffer<T>> {
+    pub fn zeros<T: Value>(&self, len: usize) -> Result<Buffer<T>> {
         let storage = match self.cuda_stream() {
             None => Storage::Host(host_zeros(len)?),
             Some(stream) => {
@@ -34,14 +34,14 @@ impl Device {
     }
 
     /// A new array with a copy of `values`.
-    pub fn upload<T: Scalar>(&self, values: &[T]) -> Result<Buffer<T>> {
+    pub fn upload<T: Value>(&self, values: &[T]) -> Result<Buffer<T>> {
         let mut buffer = self.zeros(values.len())?;
         self.copy(values, &mut buffer)?;
         Ok(buffer)
     }
 
     /// A copy of an array on the host, once the work queued before it is done.
-    pub fn download<'a, T: Scalar>(&self, array: impl Into<View<'a, T>>) -> Result<Vec<T>> {
+    pub fn download<'a, T: Value>(&self, array: impl Into<View<'a, T>>) -> Result<Vec<T>> {
         let array = array.into();
         let mut values = host_zeros(array.len())?;
         self.copy(array, &mut values)?;
@@ -49,7 +49,7 @@ impl Device {
     }
 
     /// Copies between two arrays, each on this device or the host. It waits if one is on the host.
-    pub fn copy<'a, 'b, T: Scalar>(
+    pub fn copy<'a, 'b, T: Value>(
         &self,
         input: impl Into<View<'a, T>>,
         output: impl Into<ViewMut<'b, T>>,
@@ -73,13 +73,11 @@ impl Device {
             // SAFETY: both are on the host, and apart.
             None => unsafe { output.into_slice().copy_from_slice(input.as_slice()) },
             Some(stream) => {
-                if !input.is_empty() {
-                    // SAFETY: they are apart. GPU memory belongs to this stream, and host memory is waited for.
-                    unsafe {
-                        stream.copy(input.address(), output.view.address(), input.len() * size_of::<T>())
-                    }?;
-                }
-                if on_host > 0 {
+                // SAFETY: they are apart. GPU memory belongs to this stream, and host memory is waited for.
+                unsafe { stream.copy(input.address(), output.view.address(), input.len() * size_of::<T>()) }?;
+                if output.view.place == Place::Host {
+                    self.synchronize()?;
+                } else if on_host > 0 {
                     stream.synchronize()?;
                 }
             }
@@ -88,7 +86,7 @@ impl Device {
     }
 }
 
-impl<T: Scalar> Buffer<T> {
+impl<T: Value> Buffer<T> {
     /// The device that it is on.
     pub fn device(&self) -> &Device {
         &self.device
@@ -113,7 +111,7 @@ impl<T: Scalar> Buffer<T> {
     pub fn view(&self) -> View<'_, T> {
         match &self.storage {
             Storage::Host(values) => values.into(),
-            Storage::Gpu { allocation, len } => gpu_view(&self.device, allocation, *len),
+            Storage::Gpu { allocation, len } => View::at(&self.device, allocation.address(), *len),
         }
     }
 
@@ -121,7 +119,9 @@ impl<T: Scalar> Buffer<T> {
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         match &mut self.storage {
             Storage::Host(values) => values.into(),
-            Storage::Gpu { allocation, len } => ViewMut::new(gpu_view(&self.device, allocation, *len)),
+            Storage::Gpu { allocation, len } => {
+                ViewMut::new(View::at(&self.device, allocation.address(), *len))
+            }
         }
     }
 
@@ -136,29 +136,25 @@ impl<T: Scalar> Buffer<T> {
     }
 }
 
-impl<T: Scalar> fmt::Debug for Buffer<T> {
+impl<T: Value> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Buffer({} {} on {})", self.len(), T::PRECISION, self.device.place())
+        write!(f, "Buffer({} {} on {})", self.len(), std::any::type_name::<T>(), self.device.place())
     }
 }
 
-impl<'a, T: Scalar> From<&'a Buffer<T>> for View<'a, T> {
+impl<'a, T: Value> From<&'a Buffer<T>> for View<'a, T> {
     fn from(buffer: &'a Buffer<T>) -> Self {
         buffer.view()
     }
 }
 
-impl<'a, T: Scalar> From<&'a mut Buffer<T>> for ViewMut<'a, T> {
+impl<'a, T: Value> From<&'a mut Buffer<T>> for ViewMut<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         buffer.view_mut()
     }
 }
 
-fn gpu_view<'a, T: Scalar>(device: &Device, allocation: &'a Allocation, len: usize) -> View<'a, T> {
-    View::new(device.place(), std::ptr::with_exposed_provenance(allocation.address() as usize), len)
-}
-
-fn host_zeros<T: Scalar>(len: usize) -> Result<Vec<T>> {
+fn host_zeros<T: Value>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| no_room::<T>(&Device::cpu(), len))
 }
 

@@ -2,12 +2,20 @@
 
 mod arrays;
 mod buffer;
+mod point_set;
+mod points;
+mod remap;
+mod resident;
 mod select;
 mod tensor;
 mod view;
 
 pub(crate) use arrays::Arrays;
 pub use buffer::Buffer;
+pub(crate) use point_set::{MetricSource, PointForm, PointSet};
+pub(crate) use points::PointKernels;
+pub(crate) use remap::{FieldArray, RemapKernels, TargetList};
+pub(crate) use resident::Reporting;
 pub(crate) use tensor::{TensorKernel, WeightsKernel};
 pub use view::{View, ViewMut};
 
@@ -90,9 +98,24 @@ impl Device {
         self.gpu().map_or("CPU", |gpu| &gpu.name)
     }
 
-    /// Waits for all work on this device's stream, and returns any error that it ran into.
+    /// Waits for all work on this device's stream, and returns any error that it ran into. That includes the
+    /// first bad item that an update, such as [`Points::update`](crate::Points::update), has met since the last wait.
     pub fn synchronize(&self) -> Result<()> {
-        self.cuda_stream().map_or(Ok(()), Stream::synchronize)
+        let Some(stream) = self.cuda_stream() else { return Ok(()) };
+        stream.synchronize()?;
+        stream.take_fault()?.map_or(Ok(()), |fault| Err(fault.error("in an earlier update on this stream")))
+    }
+
+    /// Checks that what belongs to `owner` can be used in a call on this device.
+    pub(crate) fn check_same_stream(&self, what: &str, owner: &Self) -> Result<()> {
+        self.check_same_processor(owner)?;
+        require!(
+            self.place() == owner.place(),
+            "{what} are on {}, but the call runs on {}",
+            owner.place(),
+            self.place()
+        );
+        Ok(())
     }
 
     /// Checks that what was prepared for this device can run on `other`.

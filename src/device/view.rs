@@ -7,7 +7,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use super::Device;
 use crate::cuda::Address;
 use crate::error::{Result, require};
-use crate::spec::Scalar;
+use crate::spec::Value;
 
 /// Where memory is. GPU memory belongs to a stream, which orders all access to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,13 +42,17 @@ pub struct ViewMut<'a, T> {
 }
 
 // SAFETY: a view is a borrowed slice of plain numbers.
-unsafe impl<T: Scalar> Send for View<'_, T> {}
+unsafe impl<T: Value> Send for View<'_, T> {}
 // SAFETY: as above.
-unsafe impl<T: Scalar> Sync for View<'_, T> {}
+unsafe impl<T: Value> Sync for View<'_, T> {}
 
-impl<'a, T: Scalar> View<'a, T> {
+impl<'a, T: Value> View<'a, T> {
     pub(super) fn new(place: Place, pointer: *const T, len: usize) -> Self {
         Self { pointer, len, place, borrow: PhantomData }
+    }
+
+    pub(super) fn at(device: &Device, address: Address, len: usize) -> Self {
+        Self::new(device.place(), std::ptr::with_exposed_provenance(address as usize), len)
     }
 
     /// The caller's own memory: a device pointer for a GPU, a host pointer for the CPU.
@@ -61,7 +65,11 @@ impl<'a, T: Scalar> View<'a, T> {
             return Ok(Self::new(device.place(), std::ptr::dangling(), 0));
         }
         require!(!pointer.is_null(), "the pointer to {len} values is null");
-        require!(pointer.is_aligned(), "the pointer {pointer:p} is not aligned for {}", T::PRECISION);
+        require!(
+            pointer.is_aligned(),
+            "the pointer {pointer:p} is not aligned for {}",
+            std::any::type_name::<T>()
+        );
         require!(len <= isize::MAX as usize / size_of::<T>(), "{len} values do not fit the address space");
         Ok(Self::new(device.place(), pointer, len))
     }
@@ -112,6 +120,13 @@ impl<'a, T: Scalar> View<'a, T> {
         unsafe { std::slice::from_raw_parts(self.pointer, self.len) }
     }
 
+    /// For an input that has been checked to be on the CPU device, and apart from the call's output.
+    pub(super) fn on_host(&self) -> &'a [T] {
+        assert_eq!(self.place, Place::Host);
+        // SAFETY: it is on the host, and the call does not write it.
+        unsafe { self.as_slice() }
+    }
+
     pub(super) fn check_on(&self, role: &str, device: &Device) -> Result<()> {
         require!(
             self.place == device.place(),
@@ -127,7 +142,7 @@ impl<'a, T: Scalar> View<'a, T> {
     }
 }
 
-impl<'a, T: Scalar> ViewMut<'a, T> {
+impl<'a, T: Value> ViewMut<'a, T> {
     pub(super) fn new(view: View<'a, T>) -> Self {
         Self { view, borrow: PhantomData }
     }
@@ -166,6 +181,11 @@ impl<'a, T: Scalar> ViewMut<'a, T> {
         Ok((Self::new(self.view.slice(..mid)?), Self::new(self.view.slice(mid..)?)))
     }
 
+    /// For memory of an object whose user orders the streams.
+    pub(super) fn lent_to(self, device: &Device) -> Self {
+        Self::new(View { place: device.place(), ..self.view })
+    }
+
     /// # Safety
     /// The view is on the host, and overlaps no other view in use.
     pub(super) unsafe fn into_slice(mut self) -> &'a mut [T] {
@@ -181,49 +201,49 @@ impl<'a, T: Scalar> ViewMut<'a, T> {
     }
 }
 
-impl<'a, T: Scalar> From<&'a [T]> for View<'a, T> {
+impl<'a, T: Value> From<&'a [T]> for View<'a, T> {
     fn from(values: &'a [T]) -> Self {
         Self::new(Place::Host, values.as_ptr(), values.len())
     }
 }
 
-impl<'a, T: Scalar> From<&'a mut [T]> for ViewMut<'a, T> {
+impl<'a, T: Value> From<&'a mut [T]> for ViewMut<'a, T> {
     fn from(values: &'a mut [T]) -> Self {
         Self::new(View::new(Place::Host, values.as_mut_ptr(), values.len()))
     }
 }
 
-impl<'a, T: Scalar> From<&'a Vec<T>> for View<'a, T> {
+impl<'a, T: Value> From<&'a Vec<T>> for View<'a, T> {
     fn from(values: &'a Vec<T>) -> Self {
         values.as_slice().into()
     }
 }
 
-impl<'a, T: Scalar> From<&'a mut Vec<T>> for ViewMut<'a, T> {
+impl<'a, T: Value> From<&'a mut Vec<T>> for ViewMut<'a, T> {
     fn from(values: &'a mut Vec<T>) -> Self {
         values.as_mut_slice().into()
     }
 }
 
-impl<'a, T: Scalar, const N: usize> From<&'a [T; N]> for View<'a, T> {
+impl<'a, T: Value, const N: usize> From<&'a [T; N]> for View<'a, T> {
     fn from(values: &'a [T; N]) -> Self {
         values.as_slice().into()
     }
 }
 
-impl<'a, T: Scalar, const N: usize> From<&'a mut [T; N]> for ViewMut<'a, T> {
+impl<'a, T: Value, const N: usize> From<&'a mut [T; N]> for ViewMut<'a, T> {
     fn from(values: &'a mut [T; N]) -> Self {
         values.as_mut_slice().into()
     }
 }
 
-impl<'a, T: Scalar> From<&'a ViewMut<'_, T>> for View<'a, T> {
+impl<'a, T: Value> From<&'a ViewMut<'_, T>> for View<'a, T> {
     fn from(values: &'a ViewMut<'_, T>) -> Self {
         values.view
     }
 }
 
-impl<'a, T: Scalar> From<&'a mut ViewMut<'_, T>> for ViewMut<'a, T> {
+impl<'a, T: Value> From<&'a mut ViewMut<'_, T>> for ViewMut<'a, T> {
     fn from(values: &'a mut ViewMut<'_, T>) -> Self {
         Self::new(values.view)
     }

@@ -18,6 +18,10 @@ impl<K: Eq + Hash, V: Clone> MemoryCache<K, V> {
         Self { cells: DashMap::new() }
     }
 
+    pub fn contains(&self, key: &K) -> bool {
+        self.cells.get(key).is_some_and(|cell| cell.get().is_some())
+    }
+
     pub fn get_or_build(&self, key: K, build: impl FnOnce() -> Result<V>) -> Result<V> {
         // The cell is cloned out, since building under the map's lock would stall unrelated keys.
         let cell = Arc::clone(&self.cells.entry(key).or_default());

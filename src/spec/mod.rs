@@ -2,15 +2,25 @@
 //!
 //! A spec holds no element count, pointer or table, so new data never compiles anything.
 
+mod fault;
 mod modes;
+mod point_tables;
+mod points;
+mod remap;
 mod scalar;
 mod shape;
 mod sweeps;
 mod tables;
 mod tensor;
 
+pub(crate) use fault::{Fault, FaultKind, Faults};
 pub use modes::{Direction, Eval, Layout, Precision, Update};
-pub use scalar::Scalar;
+pub(crate) use point_tables::{PointTables, Weights};
+pub(crate) use points::{Grouping, check_num_points};
+pub use points::{PointEval, PointWeights, PointsSpec};
+pub(crate) use remap::{Columns, LevelCounts, Target};
+pub use remap::{FieldLayout, RemapSpec};
+pub use scalar::{Integer, Scalar, Value};
 pub use shape::Shape;
 pub(crate) use shape::{check_num_elem, check_points_1d};
 pub(crate) use sweeps::{Factorization, Term};
@@ -27,6 +37,10 @@ pub enum KernelSpec {
     Tensor(TensorSpec),
     /// A tensor basis's quadrature weights.
     Weights(WeightsSpec),
+    /// A map between nodal values and arbitrary points.
+    Points(PointsSpec),
+    /// Remapping extruded fields to points and levels.
+    Remap(RemapSpec),
 }
 
 impl KernelSpec {
@@ -35,6 +49,8 @@ impl KernelSpec {
         match self {
             Self::Tensor(spec) => spec.shape.validate(),
             Self::Weights(spec) => spec.validate(),
+            Self::Points(spec) => spec.validate(),
+            Self::Remap(spec) => spec.validate(),
         }
     }
 }

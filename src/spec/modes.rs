@@ -61,6 +61,14 @@ impl Precision {
             Self::F32 => 4,
         }
     }
+
+    /// A sum that is smaller than this, relative to its terms, is zero to rounding.
+    pub(crate) fn rounding(self) -> f64 {
+        16.0 * match self {
+            Self::F64 => f64::EPSILON,
+            Self::F32 => f32::EPSILON.into(),
+        }
+    }
 }
 
 impl std::fmt::Display for Precision {

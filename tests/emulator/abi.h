@@ -7,9 +7,11 @@ struct EmulatedIndex {
 
 // The running block. The driver sets `thread` before it resumes a thread.
 struct EmulatedBlock {
-  EmulatedIndex thread, block;
+  EmulatedIndex thread, block, grid;
   void* shared;
   void (*barrier)(int source_line);
+  // Waits for the thread's warp, and gives the values that its 32 lanes brought.
+  const int* (*exchange)(int value, int source_line);
 };
 
 // What a module exports as `emulated_kernel`.

@@ -248,6 +248,9 @@ int cuFuncSetAttribute(Module* function, int attribute, int value) {
   return function->max_shared_bytes = value, SUCCESS;
 }
 
+// Enough for a crowded element's sums to meet in a tree of two levels, even on one multiprocessor.
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Module*, int threads, size_t) { return *blocks = threads > 32 ? 2 : 20, SUCCESS; }
+
 int cuLaunchKernelEx(const LaunchConfig* config, Module* function, char** arguments, void**) {
   return on_stream(config->stream, [&](Stream& stream) {
     if (function->gpu != stream.gpu) return INVALID_HANDLE;

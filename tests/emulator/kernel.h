@@ -6,12 +6,43 @@ static EmulatedBlock* emulated_block;
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __builtin_assume(condition) ((condition) ? void() : __builtin_trap())
 #define threadIdx (emulated_block->thread)
 #define blockIdx (emulated_block->block)
+#define gridDim (emulated_block->grid)
 #define __syncthreads() emulated_block->barrier(__LINE__)
+
+// Every lane of the warp must take part, whatever the mask.
+#define __syncwarp() emulated_block->exchange(0, __LINE__)
+#define __shfl_sync(mask, value, lane) emulated_block->exchange(value, __LINE__)[(lane) % 32]
+#define __shfl_up_sync(mask, value, distance) \
+  __shfl_sync(mask, value, threadIdx.x % 32 < distance ? threadIdx.x : threadIdx.x - distance)
+#define __ballot_sync(mask, holds) emulated_ballot(emulated_block->exchange(holds, __LINE__))
+inline unsigned emulated_ballot(const int* votes) {
+  unsigned lanes = 0;
+  for (int lane = 0; lane < 32; lane++) lanes |= unsigned(votes[lane] != 0) << lane;
+  return lanes;
+}
+
+// One thread runs at a time, so these need no care.
+#define __threadfence()
+#define __ldcg(address) (*(address))
+template <class T> T atomicAdd(T* sum, T value) { return (*sum += value) - value; }
+template <class T> void atomicMax(T* most, T value) { *most = *most < value ? value : *most; }
+inline unsigned atomicInc(unsigned* count, unsigned last) {
+  const unsigned old = *count;
+  return *count = old >= last ? 0 : old + 1, old;
+}
+
+// CUDA has these for mixed types too, where they can turn a sign. Here that does not compile.
+template <class T> T min(T a, T b) { return b < a ? b : a; }
+template <class T> T max(T a, T b) { return a < b ? b : a; }
+template <class T> T fabs(T value) { return value < 0 ? -value : value; }
+inline int __popc(unsigned bits) { return bits ? 1 + __popc(bits & (bits - 1)) : 0; }
+#define __ffs __builtin_ffs
 
 // Reads both ends of a range, which crashes if it runs past its allocation.
 template <class T>

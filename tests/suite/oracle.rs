@@ -73,8 +73,36 @@ pub fn digits(index: usize, len: usize, dim: usize) -> impl Iterator<Item = usiz
     (0..dim).map(move |axis| index / len.pow(axis as u32) % len)
 }
 
-fn narrow<T: Scalar>(values: &[f64]) -> Vec<T> {
+pub fn narrow<T: Scalar>(values: &[f64]) -> Vec<T> {
     values.iter().copied().map(T::from_f64).collect()
+}
+
+/// What an output holds beforehand. An overwriting call must not read it.
+pub fn old_output(generator: &mut Rng, update: Update, len: usize) -> Vec<f64> {
+    if update == Update::Add { random(generator, len) } else { vec![f64::NAN; len] }
+}
+
+/// Applies the map to an output that holds `old`, and checks that it writes nowhere else.
+pub fn apply_fenced<T: Scalar>(
+    device: &Device,
+    map: &LinearMap<T>,
+    update: Update,
+    input: &[f64],
+    old: &[f64],
+) -> Vec<f64> {
+    // The input ends with its allocation, where the emulator and compute-sanitizer catch any further read.
+    let d_input = device.upload(&narrow::<T>(&[&[f64::NAN; GUARD_LEN][..], input].concat())).unwrap();
+    let guard = [GUARD; GUARD_LEN];
+    let mut d_output = device.upload(&narrow::<T>(&[&guard[..], old, &guard].concat())).unwrap();
+    let from = d_input.slice(GUARD_LEN..).unwrap();
+    let to = d_output.slice_mut(GUARD_LEN..GUARD_LEN + old.len()).unwrap();
+    if update == Update::Add { map.apply_add(from, to) } else { map.apply(from, to) }.unwrap();
+
+    let fenced: Vec<f64> = d_output.to_vec().unwrap().into_iter().map(Into::into).collect();
+    let (before, rest) = fenced.split_at(GUARD_LEN);
+    let (output, after) = rest.split_at(old.len());
+    assert!(before == guard && after == guard, "{map:?} wrote outside its output");
+    output.to_vec()
 }
 
 impl Case {
@@ -99,24 +127,9 @@ impl Case {
         let forward = self.spec.direction == Direction::Forward;
         let (input_len, output_len) = if forward { (at_nodes, at_points) } else { (at_points, at_nodes) };
         let input = random(&mut generator, input_len);
-        let old = if update == Update::Add {
-            random(&mut generator, output_len)
-        } else {
-            vec![f64::NAN; output_len]
-        };
+        let old = old_output(&mut generator, update, output_len);
 
-        // The input ends with its allocation, where the emulator and compute-sanitizer catch any further read.
-        let d_input = device.upload(&narrow::<T>(&[&[f64::NAN; GUARD_LEN][..], &input].concat())).unwrap();
-        let guard = [GUARD; GUARD_LEN];
-        let mut d_output = device.upload(&narrow::<T>(&[&guard[..], &old, &guard].concat())).unwrap();
-        let from = d_input.slice(GUARD_LEN..).unwrap();
-        let to = d_output.slice_mut(GUARD_LEN..GUARD_LEN + output_len).unwrap();
-        if update == Update::Add { map.apply_add(from, to) } else { map.apply(from, to) }.unwrap();
-
-        let fenced: Vec<f64> = d_output.to_vec().unwrap().into_iter().map(Into::into).collect();
-        let (before, rest) = fenced.split_at(GUARD_LEN);
-        let (output, after) = rest.split_at(output_len);
-        assert!(before == guard && after == guard, "{self:?} wrote outside its output");
+        let output = apply_fenced(device, &map, update, &input, &old);
         assert!(
             output.iter().all(|value| value.is_finite()),
             "{self:?} left a value unwritten, or read outside"

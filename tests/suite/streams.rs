@@ -18,7 +18,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// Runs `test` on a new non-blocking stream, with the GPU's context current as in a CUDA program.
-fn with_own_stream(gpu: &Device, test: impl FnOnce(&Device, sys::CUstream)) {
+pub fn with_own_stream(gpu: &Device, test: impl FnOnce(&Device, sys::CUstream)) {
     let handle = result::device::get(gpu.gpu().unwrap().ordinal as i32).unwrap();
     // SAFETY: the calls pair up, and all that `test` makes is dropped before the stream is destroyed.
     unsafe {
@@ -28,6 +28,22 @@ fn with_own_stream(gpu: &Device, test: impl FnOnce(&Device, sys::CUstream)) {
         result::stream::destroy(stream).unwrap();
         sys::cuCtxPopCurrent_v2(&mut null_mut()).result().unwrap();
         result::primary_ctx::release(handle).unwrap();
+    }
+}
+
+/// Captures `work` in a graph, and runs that so many times.
+pub fn replay(stream: sys::CUstream, times: usize, work: impl FnOnce()) {
+    // SAFETY: the graph has run by the time that the caller can drop an array.
+    unsafe {
+        result::stream::begin_capture(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
+            .unwrap();
+        work();
+        let (graph, mut executable) = (result::stream::end_capture(stream).unwrap(), null_mut());
+        sys::cuGraphInstantiateWithFlags(&mut executable, graph, 0).result().unwrap();
+        (0..times).for_each(|_| result::graph::launch(executable, stream).unwrap());
+        result::stream::synchronize(stream).unwrap();
+        result::graph::exec_destroy(executable).unwrap();
+        result::graph::destroy(graph).unwrap();
     }
 }
 

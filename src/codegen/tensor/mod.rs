@@ -19,7 +19,7 @@ use self::mapping::Mapping;
 use self::padding::SharedLayout;
 use self::steps::Step;
 use self::tables::TableParameter;
-use super::{Arch, Launch, Plan, Variant};
+use super::{Arch, Launch, Plan, Tiles, Variant, Work, tag};
 use crate::spec::{Direction, Eval, Shape, TensorSpec, Update};
 
 #[derive(Serialize)]
@@ -45,11 +45,13 @@ pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPla
     let launch = Launch {
         threads: mapping.threads,
         shared_bytes: shared.bytes,
-        // Unless they are interleaved, components are simply more elements.
-        items_per_elem: spec.shape.num_comp / spec.adjacent_comps(),
-        min_tile_len: mapping.elems_per_warp(spec),
-        max_tile_len: mapping.tile_elems,
-        blocks_per_tile: spec.adjacent_comps() / mapping.tile_comps,
+        work: Work::Tiles(Tiles {
+            // Unless they are interleaved, components are simply more elements.
+            items_per_elem: spec.shape.num_comp / spec.adjacent_comps(),
+            min_tile_len: mapping.elems_per_warp(spec),
+            max_tile_len: mapping.tile_elems,
+            blocks_per_tile: spec.adjacent_comps() / mapping.tile_comps,
+        }),
     };
     TensorPlan {
         name: name(spec, variant),
@@ -69,7 +71,6 @@ pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPla
 
 fn name(spec: &TensorSpec, variant: Variant) -> String {
     let Shape { dim, p, q, num_comp } = spec.shape;
-    let tag = |wanted: bool, text: &'static str| if wanted { text } else { "" };
     format!(
         "tensor_{}{}{}_{dim}d_p{p}_q{q}_c{num_comp}_{}{}{}",
         if spec.eval == Eval::Grad { "grad" } else { "interp" },
@@ -82,7 +83,9 @@ fn name(spec: &TensorSpec, variant: Variant) -> String {
 }
 
 impl Plan for TensorPlan {
-    const TEMPLATE: &'static str = "tensor/apply.cu";
+    fn template(&self) -> &'static str {
+        "tensor/apply.cu"
+    }
 
     fn name(&self) -> &str {
         &self.name

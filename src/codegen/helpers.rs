@@ -1,0 +1,123 @@
+//! The plans of the small kernels that prepare points, sources and levels.
+
+use serde::Serialize;
+
+use super::points::Functions;
+use super::{Launch, Plan, Shares, Work};
+use crate::spec::{FaultKind, PointWeights, PointsSpec, Precision};
+
+/// The most bits of an element's number that one pass of the radix sort takes.
+pub(crate) const MAX_DIGIT_BITS: u32 = 8;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Helper {
+    Keys,
+    Count,
+    Scan,
+    Scatter,
+    Cells,
+    Gather,
+    Restore,
+    Invert { dim: usize },
+    Scales { dim: usize, p: usize, weights: PointWeights },
+    Deltas { dim: usize, p: usize, weights: PointWeights },
+    Levels,
+}
+
+impl Helper {
+    pub const OF_POINT_SETS: [Self; 7] =
+        [Self::Keys, Self::Count, Self::Scan, Self::Scatter, Self::Cells, Self::Gather, Self::Restore];
+
+    pub fn scales(&PointsSpec { dim, p, weights, .. }: &PointsSpec) -> Self {
+        Self::Scales { dim, p, weights }
+    }
+
+    pub fn deltas(&PointsSpec { dim, p, weights, .. }: &PointsSpec) -> Self {
+        Self::Deltas { dim, p, weights }
+    }
+
+    fn template(self) -> &'static str {
+        match self {
+            Self::Keys => "grouping/keys.cu",
+            Self::Count => "grouping/count.cu",
+            Self::Scan => "grouping/scan.cu",
+            Self::Scatter => "grouping/scatter.cu",
+            Self::Cells => "grouping/cells.cu",
+            Self::Gather => "grouping/gather.cu",
+            Self::Restore => "grouping/restore.cu",
+            Self::Invert { .. } => "points/invert.cu",
+            Self::Scales { .. } => "sources/scales.cu",
+            Self::Deltas { .. } => "sources/deltas.cu",
+            Self::Levels => "remap/levels.cu",
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct HelperPlan {
+    name: String,
+    #[serde(skip)]
+    template: &'static str,
+    spec: Sizes,
+    launch: Launch,
+    num_nodes: usize,
+    functions: Functions,
+    faults: [FaultKind; 6],
+    rounding: String,
+}
+
+/// A size that does not apply is 0.
+#[derive(Clone, Copy, Serialize)]
+struct Sizes {
+    dim: usize,
+    p: usize,
+    precision: Precision,
+}
+
+pub(super) fn plan(helper: Helper, precision: Precision) -> HelperPlan {
+    let (dim, p, weights) = match helper {
+        Helper::Scales { dim, p, weights } | Helper::Deltas { dim, p, weights } => (dim, p, weights),
+        Helper::Invert { dim } => (dim, 0, PointWeights::Lagrange),
+        _ => (0, 0, PointWeights::Lagrange),
+    };
+    let (threads, shared_bytes, min_share) = match helper {
+        Helper::Count | Helper::Scatter | Helper::Cells => (32, size_of::<i32>() << MAX_DIGIT_BITS, 256),
+        Helper::Scan => (256, 8 * size_of::<i32>(), 1),
+        Helper::Deltas { .. } => (64, dim * p * precision.bytes(), 1),
+        Helper::Scales { .. } => (128, 0, 128),
+        _ => (256, 0, 256),
+    };
+    let (template, functions) = (helper.template(), Functions::new(weights, p));
+    let size = |prefix: &str, size: usize, suffix: &str| {
+        if size > 0 { format!("_{prefix}{size}{suffix}") } else { String::new() }
+    };
+    let stem = template.trim_end_matches(".cu").replace('/', "_");
+    HelperPlan {
+        name: format!("{stem}{}{}{}_{precision}", size("", dim, "d"), size("p", p, ""), functions.tag()),
+        template,
+        spec: Sizes { dim, p, precision },
+        launch: Launch { threads, shared_bytes, work: Work::Shares(Shares::of_at_least(min_share)) },
+        num_nodes: p.pow(dim as u32),
+        functions,
+        faults: FaultKind::ALL,
+        rounding: format!("{:e}", precision.rounding()),
+    }
+}
+
+impl Plan for HelperPlan {
+    fn template(&self) -> &'static str {
+        self.template
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn launch(&self) -> Launch {
+        self.launch
+    }
+
+    fn summary(&self) -> impl Serialize {
+        self.spec
+    }
+}

@@ -1,0 +1,81 @@
+//! The fixed list of kernels behind each spec.
+
+use super::helpers::Helper;
+use super::points::Density;
+use super::remap::{ColumnTiles, RemapKernel};
+use super::tensor::folds;
+use crate::spec::{
+    Direction, KernelSpec, PointEval, PointsSpec, Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
+};
+
+/// Which of a tensor spec's kernels is meant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Variant {
+    /// It serves any tables.
+    General,
+    /// It halves the arithmetic of mirror-symmetric tables.
+    Folded,
+}
+
+/// One kernel, on any architecture.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum KernelId {
+    Tensor(TensorSpec, Variant),
+    Weights(WeightsSpec),
+    ToPoints(PointsSpec, Density),
+    FromPoints(PointsSpec),
+    Remap(RemapSpec, RemapKernel),
+    Helper(Helper, Precision),
+}
+
+impl KernelId {
+    /// Every kernel that using the spec can launch: its own first, then the helpers.
+    pub(super) fn all_of(spec: &KernelSpec) -> Vec<Self> {
+        let with_helpers = |own: Vec<Self>, more: &[Helper], precision| {
+            let helpers = more.iter().chain(&Helper::OF_POINT_SETS);
+            own.into_iter().chain(helpers.map(|&helper| Self::Helper(helper, precision))).collect()
+        };
+        match *spec {
+            KernelSpec::Tensor(spec) if folds(&spec) => {
+                vec![Self::Tensor(spec, Variant::Folded), Self::Tensor(spec, Variant::General)]
+            }
+            KernelSpec::Tensor(spec) => vec![Self::Tensor(spec, Variant::General)],
+            KernelSpec::Weights(spec) => vec![Self::Weights(spec)],
+            KernelSpec::Points(spec) => {
+                let spec = spec.canonical();
+                let more = match spec.eval {
+                    PointEval::Source => vec![Helper::scales(&spec), Helper::deltas(&spec)],
+                    _ if spec.metric_rows() > 0 => vec![Helper::Invert { dim: spec.dim }],
+                    _ => Vec::new(),
+                };
+                with_helpers(Self::of_points(&spec), &more, spec.precision)
+            }
+            KernelSpec::Remap(spec) => with_helpers(Self::of_remap(&spec), &[Helper::Levels], spec.precision),
+        }
+    }
+
+    /// The kernels among which an apply chooses. Going forward, the first is for crowded elements.
+    pub fn of_points(spec: &PointsSpec) -> Vec<Self> {
+        match spec.direction {
+            Direction::Forward => {
+                [Density::Dense, Density::Sparse].map(|density| Self::ToPoints(*spec, density)).into()
+            }
+            Direction::Transpose => vec![Self::FromPoints(*spec)],
+        }
+    }
+
+    /// The kernels among which an apply chooses. The first serves any counts.
+    pub fn of_remap(spec: &RemapSpec) -> Vec<Self> {
+        let kernels: &[_] = match spec.direction {
+            Direction::Forward if ColumnTiles::new(spec).is_some() => {
+                &[RemapKernel::Direct, RemapKernel::Tiles]
+            }
+            Direction::Forward => &[RemapKernel::Direct],
+            // To overwrite, its output is zeroed first.
+            Direction::Transpose => {
+                return vec![Self::Remap(RemapSpec { update: Update::Add, ..*spec }, RemapKernel::Transpose)];
+            }
+        };
+        kernels.iter().map(|&kernel| Self::Remap(*spec, kernel)).collect()
+    }
+}

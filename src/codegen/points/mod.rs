@@ -1,0 +1,251 @@
+//! The plans of the kernels between nodal values and arbitrary points.
+//!
+//! A block is one warp. It takes an equal share of the points, which are sorted by element, and walks through
+//! it in steps. A step is dealt out to teams of lanes, each of which gets a few points of one element. So the
+//! work is even, however the points are spread. [`forward`] and [`transpose`] choose what a team does.
+
+mod forward;
+mod transpose;
+
+pub(crate) use forward::{Density, dense_from};
+
+use serde::Serialize;
+
+use super::{Arch, Launch, Plan, Shares, Work, tag};
+use crate::spec::{Direction, Layout, PointEval, PointWeights, PointsSpec, Update};
+
+/// The constants of `points/steps.cu`, and what else both directions choose.
+#[derive(Debug, Clone, Copy, Serialize)]
+struct Deal {
+    team_lanes: usize,
+    team_points: usize,
+    step_cells: usize,
+    /// Components that one block takes.
+    part_comps: usize,
+    /// Lanes that move one element's nodal values together.
+    crew_lanes: usize,
+    min_blocks: usize,
+    waves: usize,
+}
+
+impl Deal {
+    fn teams(&self) -> usize {
+        32 / self.team_lanes
+    }
+
+    fn step_points(&self) -> usize {
+        self.teams() * self.team_points
+    }
+
+    /// Of a row of `points/rows.cu`, with its gaps.
+    fn row_len(&self, spec: &PointsSpec) -> usize {
+        self.step_points().div_ceil(32) * (32 + spec.precision.bytes() / 4)
+    }
+}
+
+/// What `points/weights.cu` prints.
+#[derive(Serialize)]
+pub(super) struct Functions {
+    kind: &'static str,
+    num_anchors: usize,
+    axis_rows: usize,
+}
+
+impl Functions {
+    pub fn new(weights: PointWeights, p: usize) -> Self {
+        let (kind, num_anchors, axis_rows) = match weights {
+            PointWeights::Lagrange => ("lagrange", p, 1),
+            PointWeights::Tables { q } => ("tables", q, 1),
+            PointWeights::Given => ("given", p, p),
+        };
+        Self { kind, num_anchors, axis_rows }
+    }
+
+    /// For a kernel's name.
+    pub fn tag(&self) -> String {
+        match self.kind {
+            "tables" => format!("_q{}", self.num_anchors),
+            kind => tag(kind == "given", "_given").to_owned(),
+        }
+    }
+}
+
+/// One direction's choices `M` and layout of shared memory `S`, with what follows from them.
+struct Choices<M, S> {
+    deal: Deal,
+    mapping: M,
+    shared: S,
+    shared_len: usize,
+    /// Parts into which one component of an element is cut.
+    slabs: usize,
+    scratch_len: usize,
+    suffix: &'static str,
+}
+
+#[derive(Serialize)]
+struct PointsPlan<M, S> {
+    name: String,
+    title: &'static str,
+    spec: PointsSpec,
+    launch: Launch,
+    deal: Deal,
+    mapping: M,
+    shared: S,
+    functions: Functions,
+    num_nodes: usize,
+    has_value: bool,
+    has_grad: bool,
+    channels: usize,
+    position_rows: usize,
+    metric_rows: usize,
+    row_len: usize,
+    tree_fan: usize,
+    tree_levels: usize,
+}
+
+pub(super) fn plan_forward(spec: &PointsSpec, density: Density, arch: Arch) -> impl Plan + use<> {
+    plan(spec, forward::choose(spec, density, arch))
+}
+
+pub(super) fn plan_transpose(spec: &PointsSpec, arch: Arch) -> impl Plan + use<> {
+    plan(spec, transpose::choose(spec, arch))
+}
+
+fn plan<M, S>(spec: &PointsSpec, choices: Choices<M, S>) -> PointsPlan<M, S> {
+    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, suffix } = choices;
+    let functions = Functions::new(spec.weights, spec.p);
+    let name = format!(
+        "points_{}{}{}_{}d_p{}{}_c{}_{}{}{suffix}",
+        spec.eval.name(),
+        tag(spec.direction == Direction::Transpose, "_t"),
+        tag(spec.update == Update::Add, "_add"),
+        spec.dim,
+        spec.p,
+        functions.tag(),
+        spec.num_comp,
+        spec.precision,
+        tag(spec.layout == Layout::ElemMajor, "_elem_major"),
+    );
+    let shares = Shares {
+        min_share: deal.step_points(),
+        cell_cost: cell_cost(spec, &deal),
+        parts: slabs * spec.num_comp.div_ceil(deal.part_comps),
+        waves: deal.waves,
+        scratch_len,
+    };
+    PointsPlan {
+        name,
+        title: title(spec.eval),
+        spec: *spec,
+        launch: Launch {
+            threads: 32,
+            shared_bytes: shared_len * spec.precision.bytes(),
+            work: Work::Shares(shares),
+        },
+        deal,
+        mapping,
+        shared,
+        functions,
+        num_nodes: spec.num_nodes(),
+        has_value: spec.eval.has_value(),
+        has_grad: spec.eval.has_grad(),
+        channels: spec.num_channels(),
+        position_rows: position_rows(spec),
+        metric_rows: spec.metric_rows(),
+        row_len: deal.row_len(spec),
+        tree_fan: Shares::TREE_FAN,
+        tree_levels: Shares::TREE_LEVELS,
+    }
+}
+
+fn title(eval: PointEval) -> &'static str {
+    match eval {
+        PointEval::Interp => "Values",
+        PointEval::Grad => "Reference gradients",
+        PointEval::InterpGrad => "Values and reference gradients",
+        PointEval::PhysicalGrad => "Physical gradients",
+        PointEval::InterpPhysicalGrad => "Values and physical gradients",
+        PointEval::Source => "Sums against Dirac deltas",
+    }
+}
+
+/// In points: moving an element's nodal values, or the places in a step that it leaves unused.
+fn cell_cost(spec: &PointsSpec, deal: &Deal) -> usize {
+    // About what a GPU does in the time that it moves one value.
+    const OPERATIONS_PER_VALUE: usize = 32;
+    let moved = position_rows(spec) + spec.metric_rows() + deal.part_comps * spec.num_channels();
+    let nodal = deal.part_comps * spec.num_nodes();
+    let operations = nodal * kinds(spec) + tabulate_operations(spec);
+    let point_cost = moved.max(operations / OPERATIONS_PER_VALUE);
+    nodal.div_ceil(point_cost).max(deal.step_points() / deal.step_cells / 2)
+}
+
+fn position_rows(spec: &PointsSpec) -> usize {
+    spec.dim * spec.axis_rows()
+}
+
+/// Values, and perhaps slopes.
+fn kinds(spec: &PointsSpec) -> usize {
+    1 + usize::from(spec.eval.has_grad())
+}
+
+fn tabulate_operations(spec: &PointsSpec) -> usize {
+    let fit = if spec.num_anchors() > spec.p || matches!(spec.weights, PointWeights::Tables { .. }) {
+        spec.p
+    } else {
+        0
+    };
+    let per_anchor = if spec.weights == PointWeights::Given { 1 } else { 4 + fit };
+    spec.dim * kinds(spec) * spec.num_anchors() * per_anchor
+}
+
+/// The registers that so many values take.
+fn registers(spec: &PointsSpec, values: usize) -> usize {
+    values * spec.precision.bytes() / 4
+}
+
+/// The values in 16 bytes.
+fn vector_len(spec: &PointsSpec) -> usize {
+    16 / spec.precision.bytes()
+}
+
+/// A stride that keeps items aligned for vectors, and neighbours in different banks.
+fn odd_vectors(spec: &PointsSpec, len: usize) -> usize {
+    (len.div_ceil(vector_len(spec)) | 1) * vector_len(spec)
+}
+
+/// As many components as fit, in parts of about equal size.
+fn even_part(num_comp: usize, most: usize) -> usize {
+    num_comp.div_ceil(num_comp.div_ceil(most.max(1)))
+}
+
+/// The blocks that a multiprocessor should hold. Its four schedulers each get a quarter of the registers.
+fn min_blocks(spec: &PointsSpec, arch: Arch, registers: usize, shared_len: usize) -> usize {
+    let by_registers = arch.blocks_by_registers(32, registers.min(255)) / 4 * 4;
+    by_registers.min(arch.blocks_by_size(32, shared_len * spec.precision.bytes()))
+}
+
+impl<M: Serialize, S: Serialize> Plan for PointsPlan<M, S> {
+    fn template(&self) -> &'static str {
+        self.spec.direction.order("points/forward.cu", "points/transpose.cu").0
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn launch(&self) -> Launch {
+        self.launch
+    }
+
+    fn summary(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Summary<'a, M, S> {
+            spec: PointsSpec,
+            deal: Deal,
+            mapping: &'a M,
+            shared: &'a S,
+        }
+        Summary { spec: self.spec, deal: self.deal, mapping: &self.mapping, shared: &self.shared }
+    }
+}

@@ -1,0 +1,128 @@
+//! The plans of the remapping kernels.
+
+use serde::Serialize;
+
+use super::{Arch, Launch, Plan, Shares, Work, tag};
+use crate::spec::{LevelCounts, RemapSpec, Update};
+
+/// The fields of one launch, whose addresses are a parameter.
+pub(crate) const MAX_FIELDS: usize = 128;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum RemapKernel {
+    /// For targets that need few of the levels, and as the last resort.
+    Direct,
+    /// It interpolates whole columns horizontally, and then vertically.
+    Tiles,
+    Transpose,
+}
+
+/// The thread map of [`RemapKernel::Tiles`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub(crate) struct ColumnTiles {
+    pub tile_points: usize,
+    /// Consecutive points that stay together, so that their results fill whole sectors.
+    pub run_points: usize,
+    lane_levels: usize,
+    warp_points: usize,
+    min_blocks: usize,
+    unroll: usize,
+    #[serde(skip)]
+    spec: RemapSpec,
+}
+
+/// How one call fills the tiles.
+pub(crate) struct ColumnBatch {
+    /// Fields that a block takes together, so that short columns keep its lanes busy.
+    pub fields: usize,
+    pub shared_bytes: usize,
+}
+
+impl ColumnTiles {
+    /// None if an element's nodes do not fit a lane's registers.
+    pub fn new(spec: &RemapSpec) -> Option<Self> {
+        let bytes = spec.precision.bytes();
+        let level_registers = spec.num_nodes() * bytes / 4;
+        let mut tiles = Self {
+            tile_points: 512 / bytes,
+            run_points: 128 / bytes,
+            lane_levels: if level_registers <= 50 { 2 } else { 1 },
+            warp_points: 16,
+            min_blocks: 1,
+            unroll: 4,
+            spec: *spec,
+        };
+        (level_registers + spec.point_weights() * bytes / 4 <= 192).then_some(tiles)
+    }
+
+    /// None if the targets need so few of the levels that reading only those is faster.
+    pub fn batch(&self, counts: &LevelCounts, num_fields: usize) -> Option<ColumnBatch> {
+        let fields = (32 * self.lane_levels / counts.num_levels).clamp(1, num_fields);
+        let column_len = fields * counts.num_levels;
+        let values = self.tile_points * (self.spec.point_weights() + (column_len | 1));
+        let pays = 16 * fields * counts.num_targets >= column_len.next_multiple_of(32 * self.lane_levels);
+        pays.then_some(ColumnBatch { fields, shared_bytes: values * self.spec.precision.bytes() })
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct RemapPlan {
+    name: String,
+    #[serde(skip)]
+    template: &'static str,
+    spec: RemapSpec,
+    launch: Launch,
+    mapping: Option<ColumnTiles>,
+    num_nodes: usize,
+    max_fields: usize,
+}
+
+pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPlan {
+    let mapping = ColumnTiles::new(spec).filter(|_| kernel == RemapKernel::Tiles);
+    let launch = match mapping {
+        Some(tiles) => Launch {
+            threads: 32 * tiles.tile_points / tiles.warp_points,
+            shared_bytes: arch.shared_bytes_per_block(),
+            work: Work::Columns(tiles),
+        },
+        None => Launch {
+            threads: 128,
+            shared_bytes: 0,
+            work: Work::Shares(Shares { waves: 4, ..Shares::of_at_least(128) }),
+        },
+    };
+    let add = tag(spec.update == Update::Add, "_add");
+    let (template, op, suffix) = match kernel {
+        RemapKernel::Direct => ("remap/direct.cu", add, "_direct"),
+        RemapKernel::Tiles => ("remap/tiles.cu", add, "_tiles"),
+        RemapKernel::Transpose => ("remap/transpose.cu", "_t", ""),
+    };
+    let name = format!("remap_interp{op}_{}d_p{}_{}{suffix}", spec.dim, spec.p, spec.precision);
+    RemapPlan {
+        name,
+        template,
+        spec: *spec,
+        launch,
+        mapping,
+        num_nodes: spec.num_nodes(),
+        max_fields: MAX_FIELDS,
+    }
+}
+
+impl Plan for RemapPlan {
+    fn template(&self) -> &'static str {
+        self.template
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn launch(&self) -> Launch {
+        self.launch
+    }
+
+    fn summary(&self) -> impl Serialize {
+        self.spec
+    }
+}

@@ -1,0 +1,134 @@
+//! Points on the host, sorted by element.
+
+use std::ops::Range;
+
+use crate::spec::{FaultKind, Faults, Grouping, Integer, Scalar};
+
+/// An element that has points.
+pub(crate) struct Cell {
+    pub elem: usize,
+    /// In sorted order.
+    pub points: Range<usize>,
+}
+
+pub(crate) struct PointSet<T> {
+    pub num_elem: usize,
+    pub num_points: usize,
+    pub cells: Vec<Cell>,
+    /// The caller's index of each sorted point. The unlocated ones come last.
+    pub order: Vec<u32>,
+    /// `[sorted point][row]`.
+    pub positions: Vec<T>,
+    pub position_rows: usize,
+}
+
+/// The caller's integer, counting from 0. Whatever is below the base gives `None`.
+pub(super) fn from_base<I: Integer>(number: I, base: i32) -> Option<usize> {
+    usize::try_from(number.into().saturating_sub(base.into())).ok()
+}
+
+impl<T: Scalar> PointSet<T> {
+    pub fn new(num_elem: usize, position_rows: usize) -> Self {
+        Self {
+            num_elem,
+            num_points: 0,
+            cells: Vec::new(),
+            order: Vec::new(),
+            positions: Vec::new(),
+            position_rows,
+        }
+    }
+
+    pub fn num_located(&self) -> usize {
+        self.cells.last().map_or(0, |cell| cell.points.end)
+    }
+
+    pub fn position(&self, point: usize) -> &[T] {
+        &self.positions[point * self.position_rows..][..self.position_rows]
+    }
+
+    /// Each located point's element, sorted index and caller's index.
+    pub fn located(&self) -> impl Iterator<Item = (usize, usize, usize)> {
+        self.cells
+            .iter()
+            .flat_map(|cell| cell.points.clone().map(|point| (cell.elem, point, self.order[point] as usize)))
+    }
+
+    /// Sorts the points by element. Their positions must be given next.
+    pub fn group<I: Integer>(
+        &mut self,
+        grouping: Grouping,
+        num_points: usize,
+        indices: &[I],
+        base: i32,
+        faults: &mut Faults,
+    ) {
+        let keys = keys(grouping, self.num_elem, num_points, indices, base, faults);
+        let mut items: Vec<_> = keys
+            .into_iter()
+            .zip(0_u32..)
+            .map(|(key, index)| u64::from(key) << 32 | u64::from(index))
+            .collect();
+        items.sort_unstable();
+        self.num_points = num_points;
+        self.order = items.iter().map(|&item| item as u32).collect();
+        self.cells.clear();
+        for run in items.chunk_by(|a, b| a >> 32 == b >> 32) {
+            let (elem, first) = ((run[0] >> 32) as usize, self.num_located());
+            if elem < self.num_elem {
+                self.cells.push(Cell { elem, points: first..first + run.len() });
+            }
+        }
+    }
+
+    /// Copies the positions into sorted order. Each array is `[point][width]`, and together they have all rows.
+    pub fn place(&mut self, arrays: &[&[T]], faults: &mut Faults) {
+        let width = self.position_rows / arrays.len();
+        self.positions.clear();
+        for &index in &self.order[..self.num_located()] {
+            for &value in arrays.iter().flat_map(|array| &array[index as usize * width..][..width]) {
+                if !value.into().is_finite() {
+                    faults.report(FaultKind::Position, index as usize);
+                }
+                self.positions.push(value);
+            }
+        }
+    }
+}
+
+/// Each point's element, or `num_elem` if it has none.
+fn keys<I: Integer>(
+    grouping: Grouping,
+    num_elem: usize,
+    num_points: usize,
+    indices: &[I],
+    base: i32,
+    faults: &mut Faults,
+) -> Vec<u32> {
+    let mut keys = vec![num_elem as u32; num_points];
+    let (room, mut previous) = (num_points.checked_div(num_elem).unwrap_or(0), Some(0));
+    for (index, number) in indices.iter().map(|&number| from_base(number, base)).enumerate() {
+        match (grouping, number) {
+            (Grouping::Elements, None) => {}
+            (Grouping::Elements, Some(elem)) if elem < num_elem => keys[index] = elem as u32,
+            (Grouping::Elements, _) => faults.report(FaultKind::Element, index),
+            (Grouping::Counts, Some(count)) if count <= room => {
+                keys[index * room..][..count].fill(index as u32)
+            }
+            (Grouping::Counts, _) => faults.report(FaultKind::Count, index),
+            (Grouping::Offsets, _) => {
+                let most = if index == 0 { 0 } else { num_points };
+                let least = if index == num_elem { num_points } else { previous.unwrap_or(0) };
+                match (previous, number.filter(|offset| (least..=most).contains(offset))) {
+                    (_, None) => faults.report(FaultKind::Offset, index),
+                    (Some(first), Some(end)) if index > 0 && faults.0.is_none() => {
+                        keys[first..end].fill(index as u32 - 1)
+                    }
+                    _ => {}
+                }
+                previous = number;
+            }
+        }
+    }
+    keys
+}

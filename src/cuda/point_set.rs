@@ -1,0 +1,207 @@
+//! Points on a GPU, sorted by element. Sorting never waits, so what it finds stays in device memory.
+
+use std::sync::{Arc, Mutex};
+
+use super::function::{Function, arguments};
+use super::indices::Indices;
+use super::memory::{Address, Allocation, Growing};
+use super::stream::Stream;
+use crate::codegen::{Helper, KernelId, MAX_DIGIT_BITS};
+use crate::error::Result;
+use crate::spec::{Grouping, Precision, Scalar};
+
+const SUMMARY_BYTES: usize = 16;
+/// Of a cell, and of an item that is being sorted.
+const PAIR_BYTES: usize = 8;
+const INT_BYTES: usize = 4;
+
+/// The `PointSet` of `points/set.cu`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct SetArgument {
+    summary: Address,
+    cells: Address,
+    pub order: Address,
+    rank: Address,
+    positions: Address,
+    pub num_points: usize,
+    pub num_elem: usize,
+}
+
+/// The `Digit` of `grouping/stretch.cu`.
+#[repr(C)]
+struct Digit {
+    shift: u32,
+    bits: u32,
+}
+
+/// Memory that the set's maps share. An apply holds the lock while it queues its kernels.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub values: Growing,
+    /// Kernels leave these counters at zero.
+    pub arrivals: Growing,
+}
+
+pub(crate) struct PointSet {
+    pub(super) argument: SetArgument,
+    pub(super) grouping: Grouping,
+    pub(super) scratch: Mutex<Scratch>,
+    pub(super) precision: Precision,
+    /// In the order of [`Helper::OF_POINT_SETS`].
+    helpers: Vec<Arc<Function>>,
+    position_rows: usize,
+    _summary: Allocation,
+    arrays: Arrays,
+}
+
+#[derive(Default)]
+struct Arrays {
+    cells: Growing,
+    order: Growing,
+    rank: Growing,
+    positions: Growing,
+    items: [Growing; 2],
+    counts: Growing,
+}
+
+impl PointSet {
+    /// It has no points until they are grouped.
+    pub fn new(
+        stream: &Stream,
+        grouping: Grouping,
+        num_elem: usize,
+        position_rows: usize,
+        precision: Precision,
+    ) -> Result<Self> {
+        let helpers =
+            stream.gpu.functions(&Helper::OF_POINT_SETS.map(|helper| KernelId::Helper(helper, precision)))?;
+        let summary = Allocation::zeroed(stream, SUMMARY_BYTES)?;
+        stream.reserve_fault_word()?;
+        Ok(Self {
+            argument: SetArgument { summary: summary.address(), num_elem, ..SetArgument::default() },
+            grouping,
+            scratch: Mutex::default(),
+            precision,
+            helpers,
+            position_rows,
+            _summary: summary,
+            arrays: Arrays::default(),
+        })
+    }
+
+    pub(super) fn helper(&self, helper: Helper) -> &Function {
+        let index = Helper::OF_POINT_SETS.iter().position(|&other| other == helper);
+        &self.helpers[index.expect("it is one of a point set's helpers")]
+    }
+
+    /// Sorts the points by element. Their positions must be given next.
+    ///
+    /// # Safety
+    /// The indices have the length that the grouping needs, and are valid until the stream has run the kernels.
+    pub unsafe fn group(
+        &mut self,
+        stream: &Stream,
+        num_points: usize,
+        indices: Indices,
+        faults: Address,
+    ) -> Result<()> {
+        let num_elem = self.argument.num_elem;
+        let blocks = self.helper(Helper::Scatter).blocks_for(stream, num_points);
+        let Arrays { cells, order, rank, positions, items, counts } = &mut self.arrays;
+        let set = SetArgument {
+            cells: cells.reserve(stream, (num_points.min(num_elem) + 2) * PAIR_BYTES)?,
+            order: order.reserve(stream, num_points * INT_BYTES)?,
+            rank: rank.reserve(stream, num_points * INT_BYTES)?,
+            positions: positions.reserve(stream, num_points * self.position_rows * self.precision.bytes())?,
+            num_points,
+            ..self.argument
+        };
+        let unsorted = items[0].reserve(stream, num_points * PAIR_BYTES)?;
+        let (mut from, mut to) = (unsorted, items[1].reserve(stream, num_points * PAIR_BYTES)?);
+        let counts = counts.reserve(stream, ((blocks + 1) << MAX_DIGIT_BITS) * INT_BYTES)?;
+        self.argument = set;
+
+        let key_bits = usize::BITS - num_elem.leading_zeros();
+        let passes = key_bits.div_ceil(MAX_DIGIT_BITS);
+        // SAFETY: these are the parameters of the templates in `grouping`, and the arrays have just been sized.
+        unsafe {
+            let launch = |helper, blocks, arguments: &[_]| {
+                let function = self.helper(helper);
+                function.launch(stream, blocks, function.plan.shared_bytes, arguments)
+            };
+            let scan = |rows: usize| launch(Helper::Scan, rows, arguments![counts, blocks as i32]);
+            stream.zero(set.summary, SUMMARY_BYTES)?;
+            let work =
+                if self.grouping == Grouping::Elements { num_points } else { num_points.max(num_elem) };
+            self.helper(Helper::Keys).launch_for(
+                stream,
+                work,
+                arguments![set, self.grouping as i32, indices, unsorted, faults],
+            )?;
+            for pass in 0..passes {
+                let bits = key_bits.div_ceil(passes);
+                let digit = Digit { shift: pass * bits, bits };
+                launch(Helper::Count, blocks, arguments![set, digit, from, counts])?;
+                scan(1 << bits)?;
+                launch(Helper::Scatter, blocks, arguments![set, digit, from, counts, to])?;
+                (from, to) = (to, from);
+            }
+            launch(Helper::Cells, blocks, arguments![set, unsorted, from, counts, 0_i32])?;
+            scan(1)?;
+            launch(Helper::Cells, blocks, arguments![set, unsorted, from, counts, 1_i32])
+        }
+    }
+
+    /// Copies the positions into sorted order. Each array is `[point][width]`, and together they have all rows.
+    ///
+    /// # Safety
+    /// The arrays have that size, and are valid until the stream has run the kernels.
+    pub unsafe fn place(
+        &mut self,
+        stream: &Stream,
+        arrays: impl ExactSizeIterator<Item = Address>,
+        faults: Address,
+    ) -> Result<()> {
+        let (set, width) = (self.argument, self.position_rows / arrays.len());
+        for (index, array) in arrays.enumerate() {
+            let rows = set.positions + (index * width * set.num_points * self.precision.bytes()) as Address;
+            // SAFETY: these are the parameters of `grouping/gather.cu`.
+            unsafe {
+                self.helper(Helper::Gather).launch_for(
+                    stream,
+                    set.num_points,
+                    arguments![set, array, width as i32, rows, faults],
+                )
+            }?;
+        }
+        Ok(())
+    }
+
+    /// Downloads the located points, and visits each with its index, its element and its position.
+    pub fn for_each_located<T: Scalar>(
+        &self,
+        stream: &Stream,
+        mut visit: impl FnMut(usize, usize, &[T]),
+    ) -> Result<()> {
+        let set = self.argument;
+        // SAFETY: the lengths are within those that `group` has reserved.
+        let (cells, order, positions) = unsafe {
+            let [num_cells, num_located, num_descents] = stream.read::<[u32; 3]>(set.summary, 1)?[0];
+            (
+                stream.read::<[u32; 2]>(set.cells, num_cells as usize + 1)?,
+                stream.read::<u32>(set.order, if num_descents > 0 { num_located as usize } else { 0 })?,
+                stream.read::<T>(set.positions, self.position_rows * set.num_points)?,
+            )
+        };
+        let mut position = Vec::new();
+        for (&[first, elem], &[end, _]) in cells.iter().zip(&cells[1..]) {
+            for point in first as usize..end as usize {
+                position.clear();
+                position.extend(positions[point..].iter().step_by(set.num_points));
+                visit(order.get(point).map_or(point, |&index| index as usize), elem as usize, &position);
+            }
+        }
+        Ok(())
+    }
+}

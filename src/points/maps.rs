@@ -1,0 +1,143 @@
+//! A basis's maps to arbitrary points.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Geometry, Points};
+use crate::basis::TensorBasis;
+use crate::device::{Arrays, Device, MetricSource, PointKernels};
+use crate::error::{Result, require};
+use crate::map::{Evaluator, LinearMap};
+use crate::spec::{Direction, PointEval, PointTables, PointWeights, PointsSpec, Scalar, Update};
+
+/// A basis together with [`Points`]. It makes the maps between them, which run on the points' stream.
+///
+/// | Array | Layout |
+/// |---|---|
+/// | nodal values | as the basis has them, for all of the points' elements |
+/// | values | `[comp][point]` |
+/// | derivatives | `[dir][comp][point]` |
+/// | both | the values, then the derivatives |
+#[derive(Debug, Clone, Copy)]
+pub struct BasisAtPoints<'a, T: Scalar> {
+    pub(super) basis: &'a TensorBasis<T>,
+    pub(super) points: &'a Points<T>,
+}
+
+impl<T: Scalar> TensorBasis<T> {
+    /// The basis at arbitrary points. Its quadrature plays no part, unless it was given only as tables.
+    pub fn at<'a>(&'a self, points: &'a Points<T>) -> BasisAtPoints<'a, T> {
+        BasisAtPoints { basis: self, points }
+    }
+}
+
+impl<T: Scalar> BasisAtPoints<'_, T> {
+    /// The map from nodal values to values at the points.
+    pub fn interp(&self) -> Result<LinearMap<T>> {
+        self.map(PointEval::Interp, None)
+    }
+
+    /// The map to derivatives along the reference directions.
+    pub fn grad(&self) -> Result<LinearMap<T>> {
+        self.map(PointEval::Grad, None)
+    }
+
+    /// [`interp`](Self::interp) and [`grad`](Self::grad) in one pass.
+    pub fn interp_grad(&self) -> Result<LinearMap<T>> {
+        self.map(PointEval::InterpGrad, None)
+    }
+
+    /// The map to derivatives along the physical directions.
+    pub fn physical_grad(&self, geometry: &Geometry<T>) -> Result<LinearMap<T>> {
+        self.map(PointEval::PhysicalGrad, Some(geometry))
+    }
+
+    /// [`interp`](Self::interp) and [`physical_grad`](Self::physical_grad) in one pass.
+    pub fn interp_physical_grad(&self, geometry: &Geometry<T>) -> Result<LinearMap<T>> {
+        self.map(PointEval::InterpPhysicalGrad, Some(geometry))
+    }
+
+    /// Checks that the basis and the points fit together.
+    pub(crate) fn spec(&self, eval: PointEval) -> Result<(PointsSpec, Arc<PointTables>)> {
+        let (shape, form) = (self.basis.shape(), self.points.set.form);
+        self.basis.device().check_same_processor(&self.points.device)?;
+        require!(
+            shape.dim == form.dim,
+            "the basis has DIM = {}, but the points have {}",
+            shape.dim,
+            form.dim
+        );
+        let given = form.num_weights.unwrap_or(shape.p);
+        require!(
+            given == shape.p,
+            "the basis has P = {}, but the points have {given} weights along each axis",
+            shape.p
+        );
+        let spec = PointsSpec {
+            dim: shape.dim,
+            p: shape.p,
+            num_comp: shape.num_comp,
+            eval,
+            weights: form.num_weights.map_or(self.basis.point_weights(), |_| PointWeights::Given),
+            direction: Direction::Forward,
+            update: Update::Overwrite,
+            precision: T::PRECISION,
+            layout: self.basis.layout(),
+        }
+        .canonical();
+        spec.validate()?;
+        Ok((
+            spec,
+            if spec.weights == PointWeights::Given {
+                Arc::new(PointTables::unused(shape.p))
+            } else {
+                self.basis.point_tables()?
+            },
+        ))
+    }
+
+    pub(super) fn evaluator(
+        &self,
+        spec: PointsSpec,
+        tables: Arc<PointTables>,
+        metric: Option<Arc<MetricSource>>,
+    ) -> Arc<PointEvaluator<T>> {
+        let kernels = PointKernels::new(spec, tables, Arc::clone(&self.points.set), metric);
+        Arc::new(PointEvaluator { device: self.points.device.clone(), kernels })
+    }
+
+    fn map(&self, eval: PointEval, geometry: Option<&Geometry<T>>) -> Result<LinearMap<T>> {
+        let (spec, tables) = self.spec(eval)?;
+        let metric = geometry.map(|geometry| geometry.metric_at(self.points)).transpose()?;
+        Ok(LinearMap::new(&self.points.device, self.evaluator(spec, tables, metric)))
+    }
+}
+
+pub(super) struct PointEvaluator<T> {
+    pub device: Device,
+    pub kernels: PointKernels<T>,
+}
+
+impl<T: Scalar> Evaluator<T> for PointEvaluator<T> {
+    fn prepare(&self, device: &Device, direction: Direction, update: Update) -> Result<()> {
+        self.kernels.prepare(device, direction, update)
+    }
+
+    fn check_runs_on(&self, device: &Device) -> Result<()> {
+        device.check_same_stream("the points", &self.device)
+    }
+
+    fn output_len(&self, direction: Direction, input_len: usize) -> Result<usize> {
+        self.kernels.output_len(direction, input_len)
+    }
+
+    fn apply(&self, direction: Direction, update: Update, arrays: Arrays<'_, T>) -> Result<()> {
+        self.kernels.apply(direction, update, arrays)
+    }
+}
+
+impl<T> fmt::Debug for PointEvaluator<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kernels.spec.fmt(f)
+    }
+}

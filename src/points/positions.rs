@@ -1,0 +1,20 @@
+//! The arrays that place points within their elements.
+
+use crate::device::View;
+use crate::spec::Scalar;
+
+/// Reference coordinates, or 1D weights: one array, or a list of [`View`]s with one for each axis.
+#[derive(Debug, Clone)]
+pub struct Positions<'a, T>(pub(super) Vec<View<'a, T>>);
+
+impl<'a, T: Scalar, A: Into<View<'a, T>>> From<A> for Positions<'a, T> {
+    fn from(array: A) -> Self {
+        Self(vec![array.into()])
+    }
+}
+
+impl<'a, T: Scalar, const N: usize> From<[View<'a, T>; N]> for Positions<'a, T> {
+    fn from(axes: [View<'a, T>; N]) -> Self {
+        Self(axes.into())
+    }
+}
