@@ -8,6 +8,9 @@ use crate::spec::{FaultKind, PointWeights, PointsSpec, Precision};
 
 /// The most bits of an element's number that one pass of the radix sort takes.
 pub(crate) const MAX_DIGIT_BITS: u32 = 8;
+const DIGITS: usize = 1 << MAX_DIGIT_BITS;
+/// Items of the sort that a thread loads at once.
+const BATCH: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Helper {
@@ -64,6 +67,7 @@ pub(super) struct HelperPlan {
     functions: Functions,
     faults: [FaultKind; 6],
     rounding: String,
+    batch: usize,
 }
 
 /// A size that does not apply is 0.
@@ -81,8 +85,12 @@ pub(super) fn plan(helper: Helper, precision: Precision) -> HelperPlan {
         _ => (0, 0, PointWeights::Lagrange),
     };
     let (threads, shared_bytes, min_share) = match helper {
-        Helper::Count | Helper::Scatter | Helper::Cells => (32, size_of::<i32>() << MAX_DIGIT_BITS, 256),
-        Helper::Scan => (256, 8 * size_of::<i32>(), 1),
+        // It has a thread for each value of a digit, and in shared memory a tile of pairs and a few counts for each.
+        Helper::Scatter => {
+            (DIGITS, (2 * BATCH + DIGITS / 32 + 2) * DIGITS * size_of::<i32>(), BATCH * DIGITS)
+        }
+        Helper::Count | Helper::Scan => (DIGITS, DIGITS * size_of::<i32>(), BATCH * DIGITS),
+        Helper::Cells => (32, 0, BATCH * 32),
         Helper::Deltas { .. } => (64, dim * p * precision.bytes(), 1),
         Helper::Scales { .. } => (128, 0, 128),
         _ => (256, 0, 256),
@@ -100,6 +108,7 @@ pub(super) fn plan(helper: Helper, precision: Precision) -> HelperPlan {
         num_nodes: p.pow(dim as u32),
         functions,
         faults: FaultKind::ALL,
+        batch: BATCH,
         rounding: format!("{:e}", precision.rounding()),
     }
 }

@@ -59,6 +59,10 @@ pub(crate) struct Shares {
     pub parts: usize,
     /// How many times over the blocks fill the GPU.
     pub waves: usize,
+    /// A further wave is launched only if it leaves each share this many times the least.
+    pub wave_steps: usize,
+    /// How many times longer than the others the first wave's shares are.
+    pub long_share: usize,
     /// Values of scratch memory for a block.
     pub scratch_len: usize,
 }
@@ -70,14 +74,29 @@ impl Shares {
 
     /// For a kernel that only strides through items.
     pub fn of_at_least(min_share: usize) -> Self {
-        Self { min_share, cell_cost: 0, parts: 1, waves: 1, scratch_len: 0 }
+        Self { min_share, cell_cost: 0, parts: 1, waves: 1, wave_steps: 1, long_share: 1, scratch_len: 0 }
     }
 
     /// `resident` blocks fill the GPU once.
-    pub fn blocks(&self, work: usize, resident: usize) -> usize {
+    pub fn grid(&self, work: usize, resident: usize) -> ShareGrid {
+        let in_wave = resident / self.parts;
+        let most = Self::TREE_FAN.pow(Self::TREE_LEVELS as u32);
+        let worthwhile = work / (self.min_share * in_wave.max(1) * self.wave_steps);
         // With few shares in a wave, rounding would leave much of the GPU idle.
-        let waves = if resident / self.parts < 16 { 4 * self.waves } else { self.waves };
-        let most = (waves * resident / self.parts).clamp(1, Self::TREE_FAN.pow(Self::TREE_LEVELS as u32));
-        work.div_ceil(self.min_share).clamp(1, most) * self.parts
+        let (shares, long_shares) = if in_wave < 16 {
+            ((4 * self.waves * resident).div_ceil(self.parts), 0)
+        } else if worthwhile >= self.long_share + self.waves - 1 {
+            (self.waves * in_wave, in_wave)
+        } else {
+            (worthwhile.clamp(1, self.waves) * in_wave, 0)
+        };
+        let shares = shares.min(work.div_ceil(self.min_share)).clamp(1, most);
+        ShareGrid { blocks: shares * self.parts, long_shares: long_shares as i32 }
     }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ShareGrid {
+    pub blocks: usize,
+    pub long_shares: i32,
 }

@@ -16,7 +16,7 @@ mod weights;
 pub use arch::Arch;
 pub(crate) use helpers::{Helper, MAX_DIGIT_BITS};
 pub(crate) use id::{KernelId, Variant};
-pub(crate) use launch::{Grid, Launch, Shares, Tiles, Work};
+pub(crate) use launch::{Grid, Launch, ShareGrid, Shares, Tiles, Work};
 pub(crate) use points::dense_from;
 pub(crate) use remap::{ColumnTiles, MAX_FIELDS};
 pub(crate) use tensor::{folds, pack_tables};

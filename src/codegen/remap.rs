@@ -27,6 +27,9 @@ pub(crate) struct ColumnTiles {
     warp_points: usize,
     min_blocks: usize,
     unroll: usize,
+    unroll_visits: usize,
+    prefetches: bool,
+    block_batches: usize,
     #[serde(skip)]
     spec: RemapSpec,
 }
@@ -35,6 +38,8 @@ pub(crate) struct ColumnTiles {
 pub(crate) struct ColumnBatch {
     /// Fields that a block takes together, so that short columns keep its lanes busy.
     pub fields: usize,
+    /// Fields that a block takes in all.
+    pub block_fields: usize,
     pub shared_bytes: usize,
 }
 
@@ -45,11 +50,14 @@ impl ColumnTiles {
         let level_registers = spec.num_nodes() * bytes / 4;
         let mut tiles = Self {
             tile_points: 512 / bytes,
-            run_points: 128 / bytes,
+            run_points: 16,
             lane_levels: if level_registers <= 50 { 2 } else { 1 },
-            warp_points: 16,
-            min_blocks: 1,
-            unroll: 4,
+            warp_points: 128 / bytes,
+            min_blocks: 4,
+            unroll: 2,
+            unroll_visits: 2,
+            prefetches: true,
+            block_batches: 2,
             spec: *spec,
         };
         (level_registers + spec.point_weights() * bytes / 4 <= 192).then_some(tiles)
@@ -59,9 +67,13 @@ impl ColumnTiles {
     pub fn batch(&self, counts: &LevelCounts, num_fields: usize) -> Option<ColumnBatch> {
         let fields = (32 * self.lane_levels / counts.num_levels).clamp(1, num_fields);
         let column_len = fields * counts.num_levels;
-        let values = self.tile_points * (self.spec.point_weights() + (column_len | 1));
+        let values = self.tile_points * self.spec.point_weights() + (self.tile_points + 1) * column_len;
         let pays = 16 * fields * counts.num_targets >= column_len.next_multiple_of(32 * self.lane_levels);
-        pays.then_some(ColumnBatch { fields, shared_bytes: values * self.spec.precision.bytes() })
+        pays.then_some(ColumnBatch {
+            fields,
+            block_fields: fields * self.block_batches,
+            shared_bytes: values * self.spec.precision.bytes(),
+        })
     }
 }
 

@@ -17,6 +17,7 @@ static TEMPLATES: LazyLock<Result<Tera>> = LazyLock::new(|| {
     let mut tera = Tera::new();
     let embedded = embed![
         "common/async.cu",
+        "common/block_sum.cu",
         "common/contraction.cu",
         "common/divide.cu",
         "common/fault.cu",
@@ -43,6 +44,7 @@ static TEMPLATES: LazyLock<Result<Tera>> = LazyLock::new(|| {
         "points/forward.cu",
         "points/invert.cu",
         "points/merge.cu",
+        "points/modes.cu",
         "points/part.cu",
         "points/reduce.cu",
         "points/rows.cu",
@@ -56,10 +58,12 @@ static TEMPLATES: LazyLock<Result<Tera>> = LazyLock::new(|| {
         "points/weights.cu",
         "remap/base.cu",
         "remap/direct.cu",
+        "remap/horizontal.cu",
         "remap/levels.cu",
         "remap/target.cu",
         "remap/tiles.cu",
         "remap/transpose.cu",
+        "remap/vertical.cu",
         "sources/base.cu",
         "sources/deltas.cu",
         "sources/scales.cu",

@@ -214,17 +214,11 @@ pub(super) fn write<T: Scalar>(update: Update, target: &mut T, value: f64) {
     *target = T::from_f64(if update == Update::Add { (*target).into() + value } else { value });
 }
 
-/// None if J is lost in the rounding of its terms.
+/// None if J is lost in the rounding of the largest determinant.
 fn source_scale<T: Scalar>(axes: &Axes, determinants: &[T]) -> Option<f64> {
-    let (mut sum, mut size) = (0.0, 0.0);
-    axes.for_each_line(determinants.chunks(axes.spec.p), |line, [weight, ..]| {
-        for term in
-            axes.along[0].value.iter().zip(line).map(|(along_x, &node)| weight * along_x * node.into())
-        {
-            (sum, size) = (sum + term, size + term.abs());
-        }
-    });
-    (sum.abs() > T::PRECISION.rounding() * size).then(|| 1.0 / sum)
+    let largest = determinants.iter().fold(0.0, |most: f64, &node| most.max(node.into().abs()));
+    let interpolant = axes.contract(determinants)[0];
+    (interpolant.abs() > T::PRECISION.rounding() * largest).then(|| 1.0 / interpolant)
 }
 
 /// Of the leading `order` rows and columns, unless they are singular to rounding.

@@ -9,7 +9,7 @@ use cudarc::driver::{result, sys};
 use super::context::Context;
 use super::driver::During;
 use super::stream::Stream;
-use crate::codegen::{Kernel, Launch, Shares, Work};
+use crate::codegen::{Kernel, Launch, ShareGrid, Shares, Work};
 use crate::error::{Error, Result, require};
 
 const MAX_BLOCKS: usize = i32::MAX as usize;
@@ -82,8 +82,8 @@ impl Function {
     }
 
     /// The blocks that it takes for so much work.
-    pub fn blocks_for(&self, stream: &Stream, work: usize) -> usize {
-        self.shares().blocks(work, self.resident_blocks * stream.info().multiprocessors)
+    pub fn grid_for(&self, stream: &Stream, work: usize) -> ShareGrid {
+        self.shares().grid(work, self.resident_blocks * stream.info().multiprocessors)
     }
 
     /// Queues a kernel whose blocks divide the work among themselves.
@@ -93,7 +93,7 @@ impl Function {
     #[inline]
     pub unsafe fn launch_for(&self, stream: &Stream, work: usize, arguments: &[Argument]) -> Result<()> {
         // SAFETY: the caller vouches for the arguments.
-        unsafe { self.launch(stream, self.blocks_for(stream, work), self.plan.shared_bytes, arguments) }
+        unsafe { self.launch(stream, self.grid_for(stream, work).blocks, self.plan.shared_bytes, arguments) }
     }
 
     /// Queues the kernel, unless there are no blocks.

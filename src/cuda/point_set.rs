@@ -107,7 +107,8 @@ impl PointSet {
         faults: Address,
     ) -> Result<()> {
         let num_elem = self.argument.num_elem;
-        let blocks = self.helper(Helper::Scatter).blocks_for(stream, num_points);
+        let [blocks, cell_blocks] = [Helper::Scatter, Helper::Cells]
+            .map(|helper| self.helper(helper).grid_for(stream, num_points).blocks);
         let Arrays { cells, order, rank, positions, items, counts } = &mut self.arrays;
         let set = SetArgument {
             cells: cells.reserve(stream, (num_points.min(num_elem) + 2) * PAIR_BYTES)?,
@@ -119,7 +120,8 @@ impl PointSet {
         };
         let unsorted = items[0].reserve(stream, num_points * PAIR_BYTES)?;
         let (mut from, mut to) = (unsorted, items[1].reserve(stream, num_points * PAIR_BYTES)?);
-        let counts = counts.reserve(stream, ((blocks + 1) << MAX_DIGIT_BITS) * INT_BYTES)?;
+        let counts =
+            counts.reserve(stream, ((blocks + 1) << MAX_DIGIT_BITS).max(cell_blocks + 1) * INT_BYTES)?;
         self.argument = set;
 
         let key_bits = usize::BITS - num_elem.leading_zeros();
@@ -130,7 +132,7 @@ impl PointSet {
                 let function = self.helper(helper);
                 function.launch(stream, blocks, function.plan.shared_bytes, arguments)
             };
-            let scan = |rows: usize| launch(Helper::Scan, rows, arguments![counts, blocks as i32]);
+            let scan = |rows: usize, len: usize| launch(Helper::Scan, rows, arguments![counts, len as i32]);
             stream.zero(set.summary, SUMMARY_BYTES)?;
             let work =
                 if self.grouping == Grouping::Elements { num_points } else { num_points.max(num_elem) };
@@ -143,13 +145,13 @@ impl PointSet {
                 let bits = key_bits.div_ceil(passes);
                 let digit = Digit { shift: pass * bits, bits };
                 launch(Helper::Count, blocks, arguments![set, digit, from, counts])?;
-                scan(1 << bits)?;
+                scan(1 << bits, blocks)?;
                 launch(Helper::Scatter, blocks, arguments![set, digit, from, counts, to])?;
                 (from, to) = (to, from);
             }
-            launch(Helper::Cells, blocks, arguments![set, unsorted, from, counts, 0_i32])?;
-            scan(1)?;
-            launch(Helper::Cells, blocks, arguments![set, unsorted, from, counts, 1_i32])
+            launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 0_i32])?;
+            scan(1, cell_blocks)?;
+            launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 1_i32])
         }
     }
 

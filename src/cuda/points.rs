@@ -6,7 +6,7 @@ use super::function::{Function, arguments};
 use super::memory::{Address, Growing};
 use super::point_set::{PointSet, Scratch, SetArgument};
 use super::stream::Stream;
-use crate::codegen::{Helper, KernelId, Shares, dense_from};
+use crate::codegen::{Helper, KernelId, ShareGrid, Shares, dense_from};
 use crate::error::Result;
 use crate::spec::{Direction, Grouping, PointEval, PointTables, PointsSpec, Scalar, Update};
 
@@ -25,7 +25,7 @@ pub(crate) struct PointKernel<T> {
 /// What one apply launches.
 struct Call<'a> {
     function: &'a Function,
-    blocks: usize,
+    grid: ShareGrid,
     /// Null where none is needed. In a transpose, they are the `Scratch` of `points/merge.cu`.
     scratch: [Address; 2],
 }
@@ -62,7 +62,8 @@ impl<T: Scalar> PointKernel<T> {
         fill: T,
     ) -> Result<()> {
         let mut lock = points.scratch.lock().unwrap_or_else(PoisonError::into_inner);
-        let Call { function, blocks, scratch } = self.call(stream, points, &mut lock)?;
+        let Call { function, grid: ShareGrid { blocks, long_shares }, scratch } =
+            self.call(stream, points, &mut lock)?;
         let (set, metric) = (points.argument, metric.map_or(0, |metric| metric.values.address()));
         let (tables, shared_bytes) = (&self.tables[..], function.plan.shared_bytes);
         // SAFETY: these are the parameters of `points/transpose.cu`, `points/forward.cu` and `grouping/restore.cu`.
@@ -72,7 +73,7 @@ impl<T: Scalar> PointKernel<T> {
                     stream,
                     blocks,
                     shared_bytes,
-                    arguments![*tables, set, metric, input, output, scratch],
+                    arguments![*tables, set, metric, input, output, scratch, long_shares],
                 );
             }
             let sorted = scratch[0];
@@ -80,7 +81,7 @@ impl<T: Scalar> PointKernel<T> {
                 stream,
                 blocks,
                 shared_bytes,
-                arguments![*tables, set, metric, input, output, sorted, fill],
+                arguments![*tables, set, metric, input, output, sorted, fill, long_shares],
             )?;
             if sorted == 0 {
                 return Ok(());
@@ -98,15 +99,15 @@ impl<T: Scalar> PointKernel<T> {
         self.spec.num_channels() * self.spec.num_comp
     }
 
-    fn choose(&self, stream: &Stream, set: &SetArgument) -> (&Function, usize) {
+    fn choose(&self, stream: &Stream, set: &SetArgument) -> (&Function, ShareGrid) {
         let function = &self.functions[usize::from(set.num_points < self.dense_from * set.num_elem)];
         let zeroes = self.spec.direction == Direction::Transpose && self.spec.update == Update::Overwrite;
         let cells = if zeroes { set.num_elem } else { set.num_elem.min(set.num_points) };
-        (function, function.blocks_for(stream, set.num_points + function.shares().cell_cost * cells))
+        (function, function.grid_for(stream, set.num_points + function.shares().cell_cost * cells))
     }
 
     fn call(&self, stream: &Stream, points: &PointSet, memory: &mut Scratch) -> Result<Call<'_>> {
-        let (function, blocks) = self.choose(stream, &points.argument);
+        let (function, grid @ ShareGrid { blocks, .. }) = self.choose(stream, &points.argument);
         let (shares, num_points) = (function.shares(), points.argument.num_points);
         let bytes = self.rows() * num_points * size_of::<T>();
         let scratch = match self.spec.direction {
@@ -121,7 +122,7 @@ impl<T: Scalar> PointKernel<T> {
             ],
             _ => [0, 0],
         };
-        Ok(Call { function, blocks, scratch })
+        Ok(Call { function, grid, scratch })
     }
 }
 
@@ -173,7 +174,7 @@ impl<T: Scalar> Metric<T> {
                     arguments![tables[..], set, nodal, values, faults],
                 ),
                 MetricKernels::InverseJacobian { gradient, invert } => {
-                    let (function, blocks) = gradient.choose(stream, &set);
+                    let (function, ShareGrid { blocks, long_shares }) = gradient.choose(stream, &set);
                     let (mut in_sorted_order, null): (_, Address) = (set, 0);
                     in_sorted_order.order = null;
                     function.launch(
@@ -187,7 +188,8 @@ impl<T: Scalar> Metric<T> {
                             nodal,
                             values,
                             null,
-                            T::default()
+                            T::default(),
+                            long_shares
                         ],
                     )?;
                     invert.launch_for(stream, set.num_points, arguments![set, values, faults])

@@ -73,17 +73,20 @@ struct FieldsArgument {
 /// The `Tiles` of `remap/tiles.cu`.
 #[repr(C)]
 struct TilesArgument {
-    runs: Address,
+    points: Address,
     visits: Address,
+    weights: Address,
     count: i32,
     batch_fields: i32,
+    block_fields: i32,
 }
 
 struct Tiles {
     plan: ColumnTiles,
     count: usize,
-    runs: Allocation,
+    points: Allocation,
     visits: Allocation,
+    weights: Allocation,
 }
 
 /// The `Members` of `remap/transpose.cu`.
@@ -112,7 +115,7 @@ impl Remapper {
             elems: Allocation::with_values(stream, &columns.elems)?,
             weights: Allocation::with_values(stream, &columns.weights)?,
             tiles: ColumnTiles::new(&spec)
-                .map(|plan| Tiles::new(stream, plan, &columns.elems))
+                .map(|plan| Tiles::new(stream, plan, columns, spec.point_weights()))
                 .transpose()?,
             members: Members::new(stream, &columns.elems)?,
             functions: Default::default(),
@@ -157,11 +160,13 @@ impl Remapper {
                         arguments![some, columns, output, fill],
                     ),
                     Some((tiles, batch)) => {
-                        let blocks = tiles.count * count.div_ceil(batch.fields);
+                        let blocks = tiles.count * count.div_ceil(batch.block_fields);
                         let tiles = TilesArgument {
-                            runs: tiles.runs.address(),
+                            points: tiles.points.address(),
                             visits: tiles.visits.address(),
+                            weights: tiles.weights.address(),
                             count: tiles.count as i32,
+                            block_fields: batch.block_fields as i32,
                             batch_fields: batch.fields as i32,
                         };
                         functions[1].launch(
@@ -239,24 +244,42 @@ impl Remapper {
 
 impl Tiles {
     /// Runs that begin in the same element tend to go on through the same ones, so they share a tile.
-    fn new(stream: &Stream, plan: ColumnTiles, elems: &[i32]) -> Result<Self> {
+    fn new<T: Scalar>(
+        stream: &Stream,
+        plan: ColumnTiles,
+        Columns { elems, weights }: &Columns<T>,
+        point_weights: usize,
+    ) -> Result<Self> {
         let ColumnTiles { tile_points, run_points, .. } = plan;
         let mut runs: Vec<_> = (0..elems.len()).step_by(run_points).collect();
         runs.sort_by_key(|&first| elems[first]);
         let count = elems.len().div_ceil(tile_points);
         runs.resize(count * tile_points / run_points, elems.len());
 
-        let elem_of =
-            |index: usize| elems.get(runs[index / run_points] + index % run_points).copied().unwrap_or(-1);
-        let mut visits: Vec<_> =
-            (0..count * tile_points).map(|index| [(index % tile_points) as i32, elem_of(index)]).collect();
-        visits.chunks_mut(tile_points).for_each(|tile| tile.sort_by_key(|&[_, elem]| elem));
-        let runs: Vec<_> = runs.iter().map(|&first| first as i32).collect();
+        let point_of = |index: usize| runs[index / run_points] + index % run_points;
+        let elem_of = |index: usize| elems.get(point_of(index)).copied().unwrap_or(-1);
+        let mut order: Vec<_> = (0..count * tile_points).collect();
+        order.chunks_mut(tile_points).for_each(|tile| tile.sort_by_key(|&index| elem_of(index)));
+        let visits: Vec<_> =
+            order.iter().map(|&index| [(index % tile_points) as i32, elem_of(index)]).collect();
+        let entry = |index: usize| {
+            elems.get(point_of(index)).map_or(-1, |&elem| point_of(index) as i32 | (elem & i32::MIN))
+        };
+        let weights_of = |&index: &usize| {
+            &weights[point_of(index).min(elems.len() - 1) * point_weights..][..point_weights]
+        };
         Ok(Self {
             plan,
             count,
-            runs: Allocation::with_values(stream, &runs)?,
+            points: Allocation::with_values(
+                stream,
+                &(0..count * tile_points).map(entry).collect::<Vec<_>>(),
+            )?,
             visits: Allocation::with_values(stream, &visits)?,
+            weights: Allocation::with_values(
+                stream,
+                &order.iter().flat_map(weights_of).copied().collect::<Vec<_>>(),
+            )?,
         })
     }
 }

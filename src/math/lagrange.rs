@@ -1,5 +1,7 @@
 //! Lagrange polynomials: lⱼ(x) = ∏ₖ (x − xₖ) / (xⱼ − xₖ) over k ≠ j.
 
+use std::f64::consts::PI;
+
 use super::Matrix;
 
 /// The tables of lⱼ and of lⱼ′, with a row for each point and a column for each node.
@@ -8,6 +10,22 @@ pub(crate) fn lagrange_tables(nodes: &[f64], points: &[f64]) -> (Matrix, Matrix)
         Matrix::from_fn(points.len(), nodes.len(), |row, j| pick(value_and_slope(nodes, j, points[row])))
     };
     (table(|(value, _)| value), table(|(_, slope)| slope))
+}
+
+/// The coefficients `[k][j]` in lⱼ(x) = Σₖ cₖⱼ Uₖ(t / 2), where t = (x − centre) / unit and Uₖ are the Chebyshev
+/// polynomials of the second kind. Their own Gauss rule is exact for it.
+pub(crate) fn chebyshev_expansion(nodes: &[f64], centre: f64, unit: f64) -> Vec<f64> {
+    let count = nodes.len();
+    let angles: Vec<_> = (1..=count).map(|i| PI * i as f64 / (count + 1) as f64).collect();
+    let scaled: Vec<_> = nodes.iter().map(|node| (node - centre) / unit).collect();
+    let values =
+        lagrange_tables(&scaled, &angles.iter().map(|angle| 2.0 * angle.cos()).collect::<Vec<_>>()).0;
+    let coefficient = |k: usize, j: usize| {
+        let terms = angles.iter().zip(values.values().chunks(count));
+        terms.map(|(angle, row)| angle.sin() * ((k + 1) as f64 * angle).sin() * row[j]).sum::<f64>() * 2.0
+            / (count + 1) as f64
+    };
+    Matrix::from_fn(count, count, coefficient).values().to_vec()
 }
 
 /// The product rule, factor by factor. Nothing is divided by x − xₖ, so x may be a node.

@@ -4,6 +4,6 @@ mod lagrange;
 mod matrix;
 mod points;
 
-pub(crate) use lagrange::lagrange_tables;
+pub(crate) use lagrange::{chebyshev_expansion, lagrange_tables};
 pub(crate) use matrix::{Matrix, Parity};
 pub(crate) use points::{chebyshev_gauss, chebyshev_lobatto, gauss, lobatto, uniform};

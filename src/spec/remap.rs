@@ -68,11 +68,11 @@ pub(crate) struct Target<T> {
 }
 
 impl<T: Scalar> Target<T> {
-    const OUTSIDE: u16 = u16::MAX;
-    pub const MAX_LEVELS: usize = Self::OUTSIDE as usize;
+    pub const MAX_LEVELS: usize = u16::MAX as usize;
 
+    /// No other target names one level with no weight.
     pub fn outside() -> Self {
-        Self { low: Self::OUTSIDE, high: 0, high_weight: T::default() }
+        Self { low: 0, high: 0, high_weight: T::default() }
     }
 
     pub fn between(low: u16, high: u16, xi: f64) -> Self {
@@ -83,7 +83,8 @@ impl<T: Scalar> Target<T> {
     /// Its levels with their weights, unless it is outside the column.
     pub fn levels(&self) -> Option<[(usize, f64); 2]> {
         let weight = self.high_weight.into();
-        (self.low != Self::OUTSIDE).then(|| [(self.low.into(), 1.0 - weight), (self.high.into(), weight)])
+        (self.low != self.high || weight != 0.0)
+            .then(|| [(self.low.into(), 1.0 - weight), (self.high.into(), weight)])
     }
 }
 

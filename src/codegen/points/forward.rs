@@ -8,7 +8,7 @@ use crate::codegen::Arch;
 use crate::spec::PointsSpec;
 
 const MAX_WEIGHT_REGISTERS: usize = 128;
-const OTHER_REGISTERS: usize = 64;
+const OTHER_REGISTERS: usize = 100;
 
 /// How many points an element has on average. A launch chooses by it; either kernel serves any points.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,6 +24,7 @@ pub(super) struct Mapping {
     lane_points: usize,
     /// Whether the loop over the last axis stays a loop, which spares registers and code.
     rolled: bool,
+    unroll: usize,
     /// With two, a step's loads run during the step before.
     buffers: usize,
     /// False only if an element does not fit shared memory.
@@ -72,8 +73,10 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         crew_lanes: spec.num_nodes().next_power_of_two().min(32),
         min_blocks: 0,
         waves: 1,
+        long_share: 1,
+        has_shortcut: true,
     };
-    let mut mapping = Mapping { lane_points, rolled, buffers: 2, stages_nodes: true };
+    let mut mapping = Mapping { lane_points, rolled, unroll: 1, buffers: 2, stages_nodes: true };
     deal.team_points = deal.team_lanes * mapping.lane_points;
 
     if layout(spec, &deal, &mapping).1 * bytes > arch.shared_bytes_per_block() {
@@ -87,7 +90,7 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         shared_len,
     );
     let suffix = if density == Density::Dense { "_dense" } else { "_sparse" };
-    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, suffix }
+    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, is_modal: false, suffix }
 }
 
 /// The second result is the length of all shared memory.

@@ -12,7 +12,7 @@ pub(crate) use forward::{Density, dense_from};
 use serde::Serialize;
 
 use super::{Arch, Launch, Plan, Shares, Work, tag};
-use crate::spec::{Direction, Layout, PointEval, PointWeights, PointsSpec, Update};
+use crate::spec::{Direction, Layout, PointEval, PointTables, PointWeights, PointsSpec, Update};
 
 /// The constants of `points/steps.cu`, and what else both directions choose.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -26,6 +26,8 @@ struct Deal {
     crew_lanes: usize,
     min_blocks: usize,
     waves: usize,
+    long_share: usize,
+    has_shortcut: bool,
 }
 
 impl Deal {
@@ -49,6 +51,8 @@ pub(super) struct Functions {
     kind: &'static str,
     num_anchors: usize,
     axis_rows: usize,
+    is_negated: bool,
+    is_modal: bool,
 }
 
 impl Functions {
@@ -58,7 +62,13 @@ impl Functions {
             PointWeights::Tables { q } => ("tables", q, 1),
             PointWeights::Given => ("given", p, p),
         };
-        Self { kind, num_anchors, axis_rows }
+        Self {
+            kind,
+            num_anchors,
+            axis_rows,
+            is_modal: false,
+            is_negated: PointTables::is_negated(num_anchors),
+        }
     }
 
     /// For a kernel's name.
@@ -79,6 +89,7 @@ struct Choices<M, S> {
     /// Parts into which one component of an element is cut.
     slabs: usize,
     scratch_len: usize,
+    is_modal: bool,
     suffix: &'static str,
 }
 
@@ -112,8 +123,8 @@ pub(super) fn plan_transpose(spec: &PointsSpec, arch: Arch) -> impl Plan + use<>
 }
 
 fn plan<M, S>(spec: &PointsSpec, choices: Choices<M, S>) -> PointsPlan<M, S> {
-    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, suffix } = choices;
-    let functions = Functions::new(spec.weights, spec.p);
+    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, is_modal, suffix } = choices;
+    let functions = Functions { is_modal, ..Functions::new(spec.weights, spec.p) };
     let name = format!(
         "points_{}{}{}_{}d_p{}{}_c{}_{}{}{suffix}",
         spec.eval.name(),
@@ -131,6 +142,8 @@ fn plan<M, S>(spec: &PointsSpec, choices: Choices<M, S>) -> PointsPlan<M, S> {
         cell_cost: cell_cost(spec, &deal),
         parts: slabs * spec.num_comp.div_ceil(deal.part_comps),
         waves: deal.waves,
+        wave_steps: 1,
+        long_share: deal.long_share,
         scratch_len,
     };
     PointsPlan {
@@ -190,11 +203,7 @@ fn kinds(spec: &PointsSpec) -> usize {
 }
 
 fn tabulate_operations(spec: &PointsSpec) -> usize {
-    let fit = if spec.num_anchors() > spec.p || matches!(spec.weights, PointWeights::Tables { .. }) {
-        spec.p
-    } else {
-        0
-    };
+    let fit = if matches!(spec.weights, PointWeights::Tables { .. }) { spec.p } else { 0 };
     let per_anchor = if spec.weights == PointWeights::Given { 1 } else { 4 + fit };
     spec.dim * kinds(spec) * spec.num_anchors() * per_anchor
 }

@@ -39,13 +39,15 @@ pub(super) struct Mapping {
     splits: Extents,
     prefetches: bool,
     unroll: usize,
-    unroll_table: usize,
-    unroll_sums: usize,
+    sum_batch: usize,
+    overlays: bool,
+    pub is_modal: bool,
 }
 
 #[derive(Serialize)]
 pub(super) struct Shared {
     part_nodes: usize,
+    run_stride: usize,
     team_stride: usize,
     axis_len: usize,
     entry_used: usize,
@@ -58,11 +60,20 @@ pub(super) fn choose(spec: &PointsSpec, arch: Arch) -> Choices<Mapping, Shared> 
         .min_by(|a, b| cycles_per_point(spec, a).total_cmp(&cycles_per_point(spec, b)))
         .expect("a tile of one line always fits");
     let mut deal = deal(spec, &mapping);
-    let (shared, shared_len) = layout(spec, &deal, &mapping);
+    let (shared, shared_len) = layout(spec, &deal, &mapping, padding(spec, &deal, &mapping));
     deal.min_blocks =
         min_blocks(spec, arch, tile_registers(spec, &mapping.tile) + OTHER_REGISTERS, shared_len);
-    let scratch_len = 2 * deal.part_comps * shared.part_nodes;
-    Choices { deal, mapping, shared, shared_len, slabs: slabs(spec, &mapping), scratch_len, suffix: "" }
+    let scratch_len = 2 * shared.team_stride;
+    Choices {
+        deal,
+        mapping,
+        shared,
+        shared_len,
+        slabs: slabs(spec, &mapping),
+        scratch_len,
+        is_modal: mapping.is_modal,
+        suffix: "",
+    }
 }
 
 /// An element's extents along y and z.
@@ -109,10 +120,11 @@ fn candidates(spec: &PointsSpec) -> impl Iterator<Item = Mapping> {
             .map(move |splits| Mapping {
                 tile,
                 splits,
-                prefetches: splits.product() == 1,
+                prefetches: false,
                 unroll: 1,
-                unroll_table: 1,
-                unroll_sums: 2,
+                sum_batch: 4,
+                overlays: false,
+                is_modal: false,
             })
     })
 }
@@ -132,12 +144,18 @@ fn deal(spec: &PointsSpec, mapping: &Mapping) -> Deal {
         },
         step_cells: 32 / team_lanes,
         part_comps,
-        crew_lanes: (part_nodes.next_power_of_two() / 2).clamp(4.min(part_nodes.next_power_of_two()), 32),
+        crew_lanes: (part_comps * part_nodes)
+            .div_ceil(16)
+            .next_power_of_two()
+            .clamp(8, 32)
+            .min(part_nodes.next_power_of_two()),
         min_blocks: 0,
         waves: 1,
+        long_share: 1,
+        has_shortcut: true,
     };
     let is_too_large = |deal: &Deal| {
-        layout(spec, deal, mapping).1 * spec.precision.bytes() > 28 << 10
+        layout(spec, deal, mapping, [0, 1]).1 * spec.precision.bytes() > 28 << 10
             || (team_lanes > 1 && deal.step_points() > 128)
     };
     while deal.step_points() >= 60 && is_too_large(&deal) {
@@ -158,7 +176,7 @@ fn cycles_per_point(spec: &PointsSpec, mapping: &Mapping) -> f64 {
         // Reads take twice as long unless neighbouring lanes want the same value.
         let passes = if deal.team_lanes.is_multiple_of(2) { 0.5 } else { 1.0 };
         shared += passes * factors(spec, &tile) as f64 / teams
-            + layout(spec, &deal, mapping).0.entry_used as f64 / 32.0;
+            + layout(spec, &deal, mapping, [0, 1]).0.entry_used as f64 / 32.0;
     }
     let parts = slabs(spec, mapping) * spec.num_comp.div_ceil(deal.part_comps);
     parts as f64 * words * (operations / 4.0 + shared / 2.0)
@@ -168,18 +186,51 @@ fn rows(spec: &PointsSpec, deal: &Deal) -> usize {
     position_rows(spec) + spec.metric_rows() + deal.part_comps * spec.num_channels()
 }
 
+/// After a run and after a team's sums: the least with which a warp's stores meet in the fewest banks.
+fn padding(spec: &PointsSpec, deal: &Deal, mapping: &Mapping) -> [usize; 2] {
+    let (Mapping { tile, splits, .. }, banks) = (mapping, 128 / spec.precision.bytes());
+    let conflicts = |&padding: &[usize; 2]| {
+        let Shared { run_stride, team_stride, .. } = layout(spec, deal, mapping, padding).0;
+        let bank = |lane: usize| {
+            let member = lane % deal.team_lanes;
+            let plane = member / splits.y % splits.z + member / (splits.y * splits.z) * tile.comps * splits.z;
+            (lane / deal.team_lanes * team_stride
+                + (plane * tile.z * splits.y + member % splits.y) * run_stride)
+                % banks
+        };
+        let lanes: Vec<_> = (0..deal.teams() * deal.team_lanes).map(bank).collect();
+        let passes = |lanes: &[usize]| {
+            (0..banks).map(|bank| lanes.iter().filter(|&&other| other == bank).count()).max()
+        };
+        lanes.chunks(banks).filter_map(passes).sum::<usize>()
+    };
+    (0..if let Some(v) = crate::lab::get("pads") { v } else { 4 })
+        .flat_map(|run| (0..banks).map(move |team| [run, team]))
+        .min_by_key(conflicts)
+        .unwrap_or_default()
+}
+
 /// The second result is the length of all shared memory.
-fn layout(spec: &PointsSpec, deal: &Deal, mapping: &Mapping) -> (Shared, usize) {
+fn layout(
+    spec: &PointsSpec,
+    deal: &Deal,
+    mapping: &Mapping,
+    [run_padding, team_padding]: [usize; 2],
+) -> (Shared, usize) {
     let Mapping { tile, splits, .. } = mapping;
     let part_nodes = part_nodes(spec, mapping);
-    let team_stride = (deal.part_comps * part_nodes) | 1;
+    let run_stride = tile.y * spec.p + run_padding;
+    let team_stride = deal.team_lanes * tile.z * tile.comps * run_stride + team_padding;
     // Tiles that overhang read past an axis's weights.
     let reach = spec.p.max(tile.y * splits.y).max(slabs(spec, mapping) * tile.z * splits.z);
     let axis_len = reach.next_multiple_of(vector_len(spec));
     let entry_used = spec.dim * kinds(spec) * axis_len + deal.part_comps * spec.num_channels();
-    let entry_len = odd_vectors(spec, entry_used);
+    let entry_len =
+        odd_vectors(spec, entry_used - usize::from(!spec.eval.has_grad() && deal.part_comps == 1));
     let table_len = if deal.team_lanes > 1 { deal.teams() * (deal.team_points | 1) * entry_len } else { 0 };
     let rows_at = table_len.max(deal.teams() * team_stride);
-    let len = (rows_at + rows(spec, deal) * deal.row_len(spec)).next_multiple_of(vector_len(spec));
-    (Shared { part_nodes, team_stride, axis_len, entry_used, entry_len, rows_at }, len)
+    let (sums_len, rows_at) = (rows_at, if mapping.overlays { 0 } else { rows_at });
+    let len =
+        (rows_at + rows(spec, deal) * deal.row_len(spec)).max(sums_len).next_multiple_of(vector_len(spec));
+    (Shared { part_nodes, run_stride, team_stride, axis_len, entry_used, entry_len, rows_at }, len)
 }
