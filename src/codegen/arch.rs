@@ -37,6 +37,11 @@ impl Arch {
         kilobytes * 1024
     }
 
+    /// Whether its tensor cores are faster in `f64` than its multiply-adds.
+    pub(crate) fn has_f64_tensor_cores(self) -> bool {
+        matches!(self.0, 80 | 90 | 100)
+    }
+
     /// How many blocks of this size a multiprocessor holds, if registers allow.
     pub(crate) fn blocks_by_size(self, threads: usize, shared_bytes: usize) -> usize {
         const MAX_BLOCKS: usize = 16;

@@ -22,8 +22,7 @@ pub(crate) enum Variant {
 pub(crate) enum KernelId {
     Tensor(TensorSpec, Variant),
     Weights(WeightsSpec),
-    ToPoints(PointsSpec, Density),
-    FromPoints(PointsSpec),
+    Points(PointsSpec, Density),
     Remap(RemapSpec, RemapKernel),
     Helper(Helper, Precision),
 }
@@ -48,20 +47,15 @@ impl KernelId {
                     _ if spec.metric_rows() > 0 => vec![Helper::Invert { dim: spec.dim }],
                     _ => Vec::new(),
                 };
-                with_helpers(Self::of_points(&spec), &more, spec.precision)
+                with_helpers(Self::of_points(&spec).into(), &more, spec.precision)
             }
             KernelSpec::Remap(spec) => with_helpers(Self::of_remap(&spec), &[Helper::Levels], spec.precision),
         }
     }
 
-    /// The kernels among which an apply chooses. Going forward, the first is for crowded elements.
-    pub fn of_points(spec: &PointsSpec) -> Vec<Self> {
-        match spec.direction {
-            Direction::Forward => {
-                [Density::Dense, Density::Sparse].map(|density| Self::ToPoints(*spec, density)).into()
-            }
-            Direction::Transpose => vec![Self::FromPoints(*spec)],
-        }
+    /// The kernels among which an apply chooses. The first is for crowded elements.
+    pub fn of_points(spec: &PointsSpec) -> [Self; 2] {
+        [Density::Dense, Density::Sparse].map(|density| Self::Points(*spec, density))
     }
 
     /// The kernels among which an apply chooses. The first serves any counts.

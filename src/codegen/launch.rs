@@ -63,6 +63,8 @@ pub(crate) struct Shares {
     pub wave_steps: usize,
     /// How many times longer than the others the first wave's shares are.
     pub long_share: usize,
+    /// Of a kernel for crowded elements: the points for each element from which it is the faster one.
+    pub dense_from: usize,
     /// Values of scratch memory for a block.
     pub scratch_len: usize,
 }
@@ -74,21 +76,30 @@ impl Shares {
 
     /// For a kernel that only strides through items.
     pub fn of_at_least(min_share: usize) -> Self {
-        Self { min_share, cell_cost: 0, parts: 1, waves: 1, wave_steps: 1, long_share: 1, scratch_len: 0 }
+        Self {
+            min_share,
+            cell_cost: 0,
+            parts: 1,
+            waves: 1,
+            wave_steps: 1,
+            long_share: 1,
+            dense_from: 0,
+            scratch_len: 0,
+        }
     }
 
     /// `resident` blocks fill the GPU once.
     pub fn grid(&self, work: usize, resident: usize) -> ShareGrid {
         let in_wave = resident / self.parts;
         let most = Self::TREE_FAN.pow(Self::TREE_LEVELS as u32);
-        let worthwhile = work / (self.min_share * in_wave.max(1) * self.wave_steps);
+        let steps = work / (self.min_share * in_wave.max(1));
         // With few shares in a wave, rounding would leave much of the GPU idle.
         let (shares, long_shares) = if in_wave < 16 {
             ((4 * self.waves * resident).div_ceil(self.parts), 0)
-        } else if worthwhile >= self.long_share + self.waves - 1 {
+        } else if self.long_share > 1 && steps / self.wave_steps >= self.long_share + self.waves - 1 {
             (self.waves * in_wave, in_wave)
         } else {
-            (worthwhile.clamp(1, self.waves) * in_wave, 0)
+            ((steps / self.wave_steps).clamp(1, self.waves) * in_wave, 0)
         };
         let shares = shares.min(work.div_ceil(self.min_share)).clamp(1, most);
         ShareGrid { blocks: shares * self.parts, long_shares: long_shares as i32 }

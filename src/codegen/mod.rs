@@ -17,14 +17,13 @@ pub use arch::Arch;
 pub(crate) use helpers::{Helper, MAX_DIGIT_BITS};
 pub(crate) use id::{KernelId, Variant};
 pub(crate) use launch::{Grid, Launch, ShareGrid, Shares, Tiles, Work};
-pub(crate) use points::dense_from;
 pub(crate) use remap::{ColumnTiles, MAX_FIELDS};
 pub(crate) use tensor::{folds, pack_tables};
 
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::spec::KernelSpec;
+use crate::spec::{Direction, KernelSpec};
 
 /// Every decision about one kernel. It alone feeds both the template and the launch.
 trait Plan: Serialize {
@@ -59,10 +58,10 @@ impl Kernel {
         match id {
             KernelId::Tensor(spec, variant) => Self::from_plan(&tensor::plan(&spec, variant, arch), arch),
             KernelId::Weights(spec) => Self::from_plan(&weights::plan(&spec), arch),
-            KernelId::ToPoints(spec, density) => {
-                Self::from_plan(&points::plan_forward(&spec, density, arch), arch)
-            }
-            KernelId::FromPoints(spec) => Self::from_plan(&points::plan_transpose(&spec, arch), arch),
+            KernelId::Points(spec, density) => match spec.direction {
+                Direction::Forward => Self::from_plan(&points::plan_forward(&spec, density, arch), arch),
+                Direction::Transpose => Self::from_plan(&points::plan_transpose(&spec, density, arch), arch),
+            },
             KernelId::Remap(spec, kernel) => Self::from_plan(&remap::plan(&spec, kernel, arch), arch),
             KernelId::Helper(helper, precision) => Self::from_plan(&helpers::plan(helper, precision), arch),
         }

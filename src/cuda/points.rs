@@ -6,7 +6,7 @@ use super::function::{Function, arguments};
 use super::memory::{Address, Growing};
 use super::point_set::{PointSet, Scratch, SetArgument};
 use super::stream::Stream;
-use crate::codegen::{Helper, KernelId, ShareGrid, Shares, dense_from};
+use crate::codegen::{Helper, KernelId, ShareGrid, Shares};
 use crate::error::Result;
 use crate::spec::{Direction, Grouping, PointEval, PointTables, PointsSpec, Scalar, Update};
 
@@ -18,7 +18,6 @@ pub(crate) struct PointKernel<T> {
     spec: PointsSpec,
     /// In the order of [`KernelId::of_points`].
     functions: Vec<Arc<Function>>,
-    dense_from: usize,
     tables: Vec<T>,
 }
 
@@ -35,11 +34,6 @@ impl<T: Scalar> PointKernel<T> {
         Ok(Self {
             spec: *spec,
             functions: stream.gpu.functions(&KernelId::of_points(spec))?,
-            dense_from: if spec.direction == Direction::Forward {
-                dense_from(spec, stream.gpu.arch)
-            } else {
-                0
-            },
             tables: tables.packed(),
         })
     }
@@ -100,7 +94,8 @@ impl<T: Scalar> PointKernel<T> {
     }
 
     fn choose(&self, stream: &Stream, set: &SetArgument) -> (&Function, ShareGrid) {
-        let function = &self.functions[usize::from(set.num_points < self.dense_from * set.num_elem)];
+        let function = &self.functions
+            [usize::from(set.num_points < self.functions[0].shares().dense_from * set.num_elem)];
         let zeroes = self.spec.direction == Direction::Transpose && self.spec.update == Update::Overwrite;
         let cells = if zeroes { set.num_elem } else { set.num_elem.min(set.num_points) };
         (function, function.grid_for(stream, set.num_points + function.shares().cell_cost * cells))

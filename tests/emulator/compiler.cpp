@@ -34,13 +34,15 @@ std::string read_file(const std::filesystem::path& path) {
   return text.str();
 }
 
-// The source with what macros cannot express: its dynamic shared memory, a prefetch that can fail, and its
-// description for the driver.
+// The source with what macros cannot express: its dynamic shared memory, a prefetch that can fail, the tensor
+// cores, and its description for the driver.
 std::string translate(const std::string& source, int arch, bool is_ptx) {
   static const std::regex shared(R"(extern __shared__ (\w+) (\w+)\[\];)");
   static const std::regex head(R"(__launch_bounds__\((\w+)[^)]*\) (\w+)\()");
   static const std::regex prefetch(R"(void prefetch\(const Scalar\* (\w+), long long (\w+)\) \{)");
-  const std::string touching = std::regex_replace(source, prefetch, "$& emulated_touch($1, $2);");
+  static const std::regex mma(R"(void mma\(.*\) \{)");
+  const std::string multiplying = std::regex_replace(source, mma, "$& emulated_mma(r_upper, r_lower, r_a_upper, r_a_lower, r_b);");
+  const std::string touching = std::regex_replace(multiplying, prefetch, "$& emulated_touch($1, $2);");
   std::smatch kernel;
   std::regex_search(source, kernel, head);
   std::ostringstream text;

@@ -6,7 +6,6 @@ static EmulatedBlock* emulated_block;
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __noinline__
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __builtin_assume(condition) ((condition) ? void() : __builtin_trap())
@@ -27,6 +26,23 @@ inline unsigned emulated_ballot(const int* votes) {
   return lanes;
 }
 
+// The tensor cores' product, with the fragments of PTX's mma.m16n8k4.f64.
+inline void emulated_mma(double* upper, double* lower, double a_upper, double a_lower, double b) {
+  const double own[] = {a_upper, a_lower, b};
+  int words[32][6];
+  for (int word = 0; word < 6; word++) {
+    const int* all = emulated_block->exchange(reinterpret_cast<const int*>(own)[word], __LINE__);
+    for (int lane = 0; lane < 32; lane++) words[lane][word] = all[lane];
+  }
+  const auto* brought = reinterpret_cast<const double(*)[3]>(words);
+  const int lane = threadIdx.x % 32;
+  for (int k = 0; k < 8; k++) {
+    const double* row = brought[lane / 4 * 4 + k / 2];
+    const double column = brought[(lane % 4 * 2 + k % 2) * 4 + k / 2][2];
+    upper[k % 2] += row[0] * column, lower[k % 2] += row[1] * column;
+  }
+}
+
 // One thread runs at a time, so these need no care.
 #define __threadfence()
 #define __ldcg(address) (*(address))
@@ -41,6 +57,8 @@ inline unsigned atomicInc(unsigned* count, unsigned last) {
 template <class T> T min(T a, T b) { return b < a ? b : a; }
 template <class T> T max(T a, T b) { return a < b ? b : a; }
 template <class T> T fabs(T value) { return value < 0 ? -value : value; }
+inline double ceil(double value) { return (long long)value + ((long long)value < value); }
+#define ceilf(value) float(ceil(value))
 inline int __popc(unsigned bits) { return bits ? 1 + __popc(bits & (bits - 1)) : 0; }
 #define __ffs __builtin_ffs
 

@@ -3,27 +3,32 @@
 
 use serde::Serialize;
 
-use super::{Choices, Deal, even_part, kinds, min_blocks, odd_vectors, position_rows, registers, vector_len};
+use super::{
+    Choices, Deal, Density, even_part, kinds, min_blocks, odd_vectors, position_rows, registers, vector_len,
+};
 use crate::codegen::Arch;
-use crate::spec::PointsSpec;
+use crate::spec::{PointEval, PointWeights, PointsSpec};
 
 const MAX_WEIGHT_REGISTERS: usize = 128;
-const OTHER_REGISTERS: usize = 100;
+const OTHER_REGISTERS: usize = 72;
 
-/// How many points an element has on average. A launch chooses by it; either kernel serves any points.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Density {
-    /// A lane takes one point, and a step many elements.
-    Sparse,
-    /// A lane takes several points, so that each value that it reads feeds several multiply-adds.
-    Dense,
+/// Where the weights along the last axis are.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum LastAxis {
+    /// In registers, like the others.
+    Held,
+    /// In shared memory, so that the loop over them need not be unrolled.
+    Parked,
+    /// Nowhere: the loop multiplies the Lagrange polynomials' factors in as it goes.
+    Nested,
 }
 
 #[derive(Serialize)]
 pub(super) struct Mapping {
     lane_points: usize,
-    /// Whether the loop over the last axis stays a loop, which spares registers and code.
-    rolled: bool,
+    last_axis: LastAxis,
+    /// Of the loop over the last axis.
     unroll: usize,
     /// With two, a step's loads run during the step before.
     buffers: usize,
@@ -39,58 +44,86 @@ pub(super) struct Shared {
     comp_stride: usize,
 }
 
-/// The points for each element from which [`Density::Dense`] is faster.
-pub(crate) fn dense_from(spec: &PointsSpec, arch: Arch) -> usize {
-    let deal = choose(spec, Density::Dense, arch).deal;
-    (deal.step_points() / deal.step_cells / 2).max(deal.team_points)
-}
-
 pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices<Mapping, Shared> {
-    let bytes = spec.precision.bytes();
-    let rolled = spec.dim > 1 && spec.num_nodes() > 100;
-    let point_registers =
-        |rolled: bool| registers(spec, (spec.dim - usize::from(rolled)) * spec.p * kinds(spec));
-    let lane_points = match density {
-        Density::Sparse => 1,
-        Density::Dense => {
-            let fits = |&points: &usize| {
-                points * point_registers(rolled) <= MAX_WEIGHT_REGISTERS
-                    && points * 32 * position_rows(spec) * bytes <= 8 << 10
-            };
-            [4, 2].into_iter().find(fits).unwrap_or(1)
-        }
-    };
-    let nodal_bytes = if density == Density::Dense { 8 << 10 } else { 16 << 10 };
+    let (bytes, is_dense) = (spec.precision.bytes(), density == Density::Dense);
     let elem_bytes = spec.num_nodes() * bytes;
-    let part_comps = even_part(spec.num_comp, (nodal_bytes / 2 / elem_bytes).min(8));
+    let nodal_bytes = if is_dense { 3 << 10 } else { 16 << 10 };
+    let part_comps = even_part(spec.num_comp, (nodal_bytes / elem_bytes).min(8));
+    let cell_bytes = part_comps * elem_bytes;
+
+    let is_large = spec.dim > 1 && spec.num_nodes() > 100;
+    let axis_registers = registers(spec, spec.p * kinds(spec));
+    let can_nest = spec.dim > 1 && spec.weights == PointWeights::Lagrange && spec.eval != PointEval::Source;
+    let spare_axis = if can_nest && (is_dense || spec.num_nodes() <= 100 || spec.dim == 2) {
+        LastAxis::Nested
+    } else if is_large {
+        LastAxis::Parked
+    } else {
+        LastAxis::Held
+    };
+    let held_axes = |last_axis| spec.dim - usize::from(last_axis != LastAxis::Held);
+    // Derivatives take more registers besides, and already use each value twice.
+    let most_registers = |points: usize| {
+        if points * kinds(spec) > 4 { MAX_WEIGHT_REGISTERS * 3 / 4 } else { MAX_WEIGHT_REGISTERS }
+    };
+    let fits = |&points: &usize| {
+        points * held_axes(spare_axis) * axis_registers <= most_registers(points)
+            && points * 32 * position_rows(spec) * bytes <= 8 << 10
+    };
+    let lane_points = [4, 2].into_iter().find(fits).filter(|_| is_dense).unwrap_or(1);
+    // Nesting takes a little more arithmetic, so it is for when registers are short.
+    let last_axis =
+        if !is_large && lane_points * spec.dim * axis_registers <= 96 { LastAxis::Held } else { spare_axis };
+    let point_registers = held_axes(last_axis) * axis_registers;
     // Shared memory serves a warp in half the time if neighbouring lanes read the same value.
-    let team_lanes = if density == Density::Dense { 2 } else { 1 };
+    let team_lanes = if cell_bytes >= if is_dense { 512 } else { 1024 } { 2 } else { 1 };
+    // With many arrays, each gets only a short piece from a step. Short shares then keep neighbouring pieces close in time.
+    let has_many_arrays = part_comps * (1 + spec.num_channels()) >= 6;
+    let (waves, long_share, wave_steps) = if has_many_arrays {
+        (32, 1, 4)
+    } else if is_dense {
+        (2, 4, 1)
+    } else {
+        (4, 1, 2)
+    };
+    // A step that ends with its element leaves lanes idle, so it takes a few while they fit.
+    let least_cells = ((8 << 10) / cell_bytes).clamp(if cell_bytes <= 8 << 10 { 2 } else { 1 }, 3);
     let mut deal = Deal {
         team_lanes,
         team_points: 0,
-        step_cells: (nodal_bytes / (part_comps * elem_bytes)).clamp(1, 32 / team_lanes),
+        step_cells: (nodal_bytes / cell_bytes).clamp(least_cells, 32 / team_lanes),
         part_comps,
         crew_lanes: spec.num_nodes().next_power_of_two().min(32),
         min_blocks: 0,
-        waves: 1,
-        long_share: 1,
-        has_shortcut: true,
+        waves,
+        long_share,
+        wave_steps,
+        has_shortcut: is_dense && spec.num_nodes() >= 32 && lane_points <= 2,
     };
-    let mut mapping = Mapping { lane_points, rolled, unroll: 1, buffers: 2, stages_nodes: true };
+    let plane_operations = lane_points * kinds(spec) * spec.num_nodes() / spec.p;
+    let unroll = if !is_large || plane_operations * spec.p <= 900 {
+        spec.p
+    } else if spec.dim == 2 {
+        4
+    } else if plane_operations <= 256 {
+        2
+    } else {
+        1
+    };
+    let buffers =
+        if is_dense && cell_bytes <= 4 << 10 && (!has_many_arrays || spec.eval.has_grad()) { 2 } else { 1 };
+    let mut mapping = Mapping { lane_points, last_axis, unroll, buffers, stages_nodes: true };
     deal.team_points = deal.team_lanes * mapping.lane_points;
+    mapping.stages_nodes = layout(spec, &deal, &mapping).1 * bytes <= arch.shared_bytes_per_block();
 
-    if layout(spec, &deal, &mapping).1 * bytes > arch.shared_bytes_per_block() {
-        mapping.stages_nodes = false;
-    }
     let (shared, shared_len) = layout(spec, &deal, &mapping);
-    deal.min_blocks = min_blocks(
-        spec,
-        arch,
-        mapping.lane_points * point_registers(mapping.rolled) + OTHER_REGISTERS,
-        shared_len,
-    );
-    let suffix = if density == Density::Dense { "_dense" } else { "_sparse" };
-    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, is_modal: false, suffix }
+    let needed = mapping.lane_points * point_registers
+        + OTHER_REGISTERS
+        + 8 * (mapping.lane_points * kinds(spec)).saturating_sub(4)
+        + if is_large { 24 } else { 0 };
+    deal.min_blocks = min_blocks(spec, arch, needed, shared_len);
+    let dense_from = (deal.step_points() / deal.step_cells * 5 / 8).max(deal.team_points);
+    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, is_modal: false, dense_from }
 }
 
 /// The second result is the length of all shared memory.
@@ -100,6 +133,7 @@ fn layout(spec: &PointsSpec, deal: &Deal, mapping: &Mapping) -> (Shared, usize) 
     let comp_stride = spec.num_nodes().next_multiple_of(vector_len(spec));
     let cell_stride = odd_vectors(spec, deal.part_comps * comp_stride);
     let buffer_len = nodes_at + usize::from(mapping.stages_nodes) * deal.step_cells * cell_stride;
-    let parked = usize::from(mapping.rolled) * spec.p * kinds(spec) * 32 * mapping.lane_points;
+    let parked =
+        usize::from(mapping.last_axis == LastAxis::Parked) * spec.p * kinds(spec) * 32 * mapping.lane_points;
     (Shared { buffer_len, nodes_at, cell_stride, comp_stride }, mapping.buffers * buffer_len + parked)
 }

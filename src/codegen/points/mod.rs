@@ -5,14 +5,22 @@
 //! work is even, however the points are spread. [`forward`] and [`transpose`] choose what a team does.
 
 mod forward;
+mod tiling;
 mod transpose;
-
-pub(crate) use forward::{Density, dense_from};
 
 use serde::Serialize;
 
 use super::{Arch, Launch, Plan, Shares, Work, tag};
 use crate::spec::{Direction, Layout, PointEval, PointTables, PointWeights, PointsSpec, Update};
+
+/// How many points an element has on average. A launch chooses by it; either kernel serves any points.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Density {
+    /// A step takes many elements, and moving their nodal values is most of the work.
+    Sparse,
+    /// A lane takes more points, so that each value that it moves feeds more multiply-adds.
+    Dense,
+}
 
 /// The constants of `points/steps.cu`, and what else both directions choose.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -27,6 +35,7 @@ struct Deal {
     min_blocks: usize,
     waves: usize,
     long_share: usize,
+    wave_steps: usize,
     has_shortcut: bool,
 }
 
@@ -90,7 +99,7 @@ struct Choices<M, S> {
     slabs: usize,
     scratch_len: usize,
     is_modal: bool,
-    suffix: &'static str,
+    dense_from: usize,
 }
 
 #[derive(Serialize)]
@@ -115,18 +124,18 @@ struct PointsPlan<M, S> {
 }
 
 pub(super) fn plan_forward(spec: &PointsSpec, density: Density, arch: Arch) -> impl Plan + use<> {
-    plan(spec, forward::choose(spec, density, arch))
+    plan(spec, density, forward::choose(spec, density, arch))
 }
 
-pub(super) fn plan_transpose(spec: &PointsSpec, arch: Arch) -> impl Plan + use<> {
-    plan(spec, transpose::choose(spec, arch))
+pub(super) fn plan_transpose(spec: &PointsSpec, density: Density, arch: Arch) -> impl Plan + use<> {
+    plan(spec, density, transpose::choose(spec, density, arch))
 }
 
-fn plan<M, S>(spec: &PointsSpec, choices: Choices<M, S>) -> PointsPlan<M, S> {
-    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, is_modal, suffix } = choices;
+fn plan<M, S>(spec: &PointsSpec, density: Density, choices: Choices<M, S>) -> PointsPlan<M, S> {
+    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, is_modal, dense_from } = choices;
     let functions = Functions { is_modal, ..Functions::new(spec.weights, spec.p) };
     let name = format!(
-        "points_{}{}{}_{}d_p{}{}_c{}_{}{}{suffix}",
+        "points_{}{}{}_{}d_p{}{}_c{}_{}{}_{}",
         spec.eval.name(),
         tag(spec.direction == Direction::Transpose, "_t"),
         tag(spec.update == Update::Add, "_add"),
@@ -136,13 +145,15 @@ fn plan<M, S>(spec: &PointsSpec, choices: Choices<M, S>) -> PointsPlan<M, S> {
         spec.num_comp,
         spec.precision,
         tag(spec.layout == Layout::ElemMajor, "_elem_major"),
+        if density == Density::Dense { "dense" } else { "sparse" },
     );
     let shares = Shares {
         min_share: deal.step_points(),
         cell_cost: cell_cost(spec, &deal),
         parts: slabs * spec.num_comp.div_ceil(deal.part_comps),
         waves: deal.waves,
-        wave_steps: 1,
+        wave_steps: deal.wave_steps,
+        dense_from,
         long_share: deal.long_share,
         scratch_len,
     };
@@ -188,9 +199,8 @@ fn cell_cost(spec: &PointsSpec, deal: &Deal) -> usize {
     const OPERATIONS_PER_VALUE: usize = 32;
     let moved = position_rows(spec) + spec.metric_rows() + deal.part_comps * spec.num_channels();
     let nodal = deal.part_comps * spec.num_nodes();
-    let operations = nodal * kinds(spec) + tabulate_operations(spec);
-    let point_cost = moved.max(operations / OPERATIONS_PER_VALUE);
-    nodal.div_ceil(point_cost).max(deal.step_points() / deal.step_cells / 2)
+    let computed = (nodal * kinds(spec) + tabulate_operations(spec)) / OPERATIONS_PER_VALUE;
+    nodal.div_ceil(moved.max(computed)).max(deal.step_points() / deal.step_cells / 2)
 }
 
 fn position_rows(spec: &PointsSpec) -> usize {
@@ -230,8 +240,11 @@ fn even_part(num_comp: usize, most: usize) -> usize {
 
 /// The blocks that a multiprocessor should hold. Its four schedulers each get a quarter of the registers.
 fn min_blocks(spec: &PointsSpec, arch: Arch, registers: usize, shared_len: usize) -> usize {
-    let by_registers = arch.blocks_by_registers(32, registers.min(255)) / 4 * 4;
-    by_registers.min(arch.blocks_by_size(32, shared_len * spec.precision.bytes()))
+    let blocks = arch
+        .blocks_by_registers(32, registers.min(255))
+        .min(arch.blocks_by_size(32, shared_len * spec.precision.bytes()));
+    // A spilled register costs more than a fourth block gains, since little of the L1 cache is left.
+    (blocks / 4 * 4).clamp(1, if registers > 104 { 12 } else { 16 })
 }
 
 impl<M: Serialize, S: Serialize> Plan for PointsPlan<M, S> {

@@ -50,11 +50,12 @@ fn random_cases(device: &Device) {
     let mut generator = Rng::with_seed(5 + device.name().len() as u64);
     for _ in 0..cases {
         let (dim, eval) = (generator.usize(1..=3), EVALS[generator.usize(..6)]);
-        let p = generator.usize(1..=[32, 16, 9][dim - 1]);
+        let is_large = generator.usize(..5) == 0;
+        let p = generator.usize(1..=if is_large { [32, 32, 20] } else { [32, 12, 8] }[dim - 1]);
         let weights = [
             PointWeights::Lagrange,
             PointWeights::Lagrange,
-            PointWeights::Tables { q: (p + 1).min(32) },
+            PointWeights::Tables { q: (p + 1).min([32, 32, 20][dim - 1]) },
             PointWeights::Given,
         ];
         let spec = PointsSpec {
@@ -71,7 +72,11 @@ fn random_cases(device: &Device) {
             spec
         };
         let most = [1, 4, 20, 200][generator.usize(..4)];
-        let counts = ragged(generator.usize(1..=1200 / (most + 4)), most, generator.u64(..));
+        let counts = ragged(
+            generator.usize(1..=(if is_large { 100 } else { 1200 } / (most + 4)).max(2)),
+            most,
+            generator.u64(..),
+        );
         check(device, spec, &counts, [grouped, shuffled][generator.usize(..2)]);
     }
 }
