@@ -1,7 +1,8 @@
 //! Plans and rendered source, which need neither a GPU nor NVRTC.
 
 use basisjit::{
-    Arch, Direction, Eval, Kernel, KernelSpec, Layout, Precision, Shape, TensorSpec, Update, WeightsSpec,
+    Arch, Direction, Eval, Kernel, KernelSpec, Layout, PointEval, PointWeights, PointsSpec, Precision, Shape,
+    TensorSpec, Update, WeightsSpec,
 };
 
 fn gradient(dim: usize, p: usize, q: usize, num_comp: usize) -> TensorSpec {
@@ -44,6 +45,49 @@ fn every_shape_has_a_plan_within_the_limits() {
     }
 }
 
+fn at_points(dim: usize, p: usize, direction: Direction) -> PointsSpec {
+    let (eval, weights, update) = (PointEval::Interp, PointWeights::Lagrange, Update::Overwrite);
+    PointsSpec {
+        dim,
+        p,
+        num_comp: 1,
+        eval,
+        weights,
+        direction,
+        update,
+        precision: Precision::F64,
+        layout: Layout::CompMajor,
+    }
+}
+
+/// These take the most shared memory, on the architecture with the least and on one with tensor cores.
+#[test]
+fn every_order_has_a_plan_for_points() {
+    for (dim, p) in (1..=3).flat_map(|dim| (1..=if dim == 3 { 20 } else { 32 }).map(move |p| (dim, p))) {
+        let modes = [
+            (PointEval::InterpPhysicalGrad, PointWeights::Tables { q: p }),
+            (PointEval::Source, PointWeights::Given),
+        ];
+        for ((eval, weights), num_comp) in modes.into_iter().flat_map(|mode| [(mode, 1), (mode, 1021)]) {
+            for (direction, arch, kilobytes) in [
+                (Direction::Forward, 75, 64),
+                (Direction::Transpose, 75, 64),
+                (Direction::Transpose, 80, 163),
+            ] {
+                let spec = KernelSpec::Points(PointsSpec {
+                    eval,
+                    weights,
+                    num_comp,
+                    ..at_points(dim, p, direction)
+                });
+                for kernel in Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap() {
+                    assert!(planned(&kernel, "shared_bytes") <= kilobytes * 1024, "{}", kernel.plan());
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn specs_past_the_limits_are_refused() {
     let weights = WeightsSpec { dim: 3, q: 21, precision: Precision::F64 };
@@ -68,6 +112,8 @@ fn rendered_kernels_match_their_snapshots() {
         KernelSpec::Tensor(gradient(3, 6, 7, 1)),
         KernelSpec::Tensor(adding_transpose),
         KernelSpec::Weights(weights),
+        KernelSpec::Points(at_points(3, 4, Direction::Forward)),
+        KernelSpec::Points(at_points(3, 6, Direction::Transpose)),
     ] {
         let kernel = Kernel::render_all(&spec, Arch::SM_90).unwrap().remove(0);
         insta::assert_snapshot!(kernel.name(), kernel.source());

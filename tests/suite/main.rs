@@ -4,6 +4,7 @@ mod applies;
 mod bad_input;
 mod cache;
 mod command;
+mod families;
 mod faults;
 mod harness;
 mod meshes;
@@ -32,5 +33,6 @@ fn main() -> std::process::ExitCode {
     cache::register(&mut suite);
     toolchain::register(&mut suite);
     command::register(&mut suite);
+    families::register(&mut suite);
     suite.run()
 }

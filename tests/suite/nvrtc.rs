@@ -1,14 +1,19 @@
 //! The real NVRTC accepts the rendered kernels, for every architecture.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use basisjit::{
-    Arch, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, Precision, TensorSpec, Update, WeightsSpec,
+    Arch, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, PointWeights, PointsSpec,
+    Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
 };
 
 use crate::harness::{Suite, tests};
 use crate::oracle::{MAPS, shape, spec};
+use crate::points::oracle::{self, EVALS};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, ptx_is_text);
+    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, ptx_is_text);
 }
 
 const ARCHS: [u32; 7] = [75, 80, 86, 89, 90, 100, 120];
@@ -48,9 +53,40 @@ fn compile_sweep(shapes: &[(usize, usize, usize, usize)]) {
     }
 }
 
+/// Between them, these take every template and each way in which a transpose adds its points.
+fn points_and_remapping_compile() {
+    let shapes = [(1, 1, 1), (3, 4, 1), (3, 6, 3), (2, 3, 1024), (3, 13, 1), (2, 9, 2), (3, 5, 1)];
+    for (index, (dim, p, num_comp)) in shapes.into_iter().flat_map(|shape| [shape; 2]).enumerate() {
+        let (eval, direction) = (EVALS[index / 2 % 6], [Direction::Forward, Direction::Transpose][index % 2]);
+        let (update, precision) = (
+            [Update::Overwrite, Update::Add][index % 3 / 2],
+            [Precision::F64, Precision::F32][index % 7 / 6],
+        );
+        let weights = match index / 2 {
+            3 => PointWeights::Tables { q: p + 1 },
+            5 => PointWeights::Given,
+            _ => PointWeights::Lagrange,
+        };
+        let arch = [75, 90, 80, 86, 100, 120, 89][index / 2];
+        compile(
+            &KernelSpec::Points(PointsSpec {
+                weights,
+                update,
+                precision,
+                ..oracle::spec(dim, p, num_comp, eval, direction)
+            }),
+            arch,
+        );
+        compile(&KernelSpec::Remap(RemapSpec { dim: dim.min(2), p, direction, update, precision }), arch);
+    }
+}
+
 fn compile(spec: &KernelSpec, arch: u32) {
+    // Specs share their helpers.
+    static COMPILED: Mutex<BTreeSet<(String, u32)>> = Mutex::new(BTreeSet::new());
+    let is_new = |kernel: &Kernel| COMPILED.lock().unwrap().insert((kernel.name().to_owned(), arch));
     let jit = Jit::new(JitOptions::from_env());
-    for kernel in Kernel::render_all(spec, Arch::new(arch).unwrap()).unwrap() {
+    for kernel in Kernel::render_all(spec, Arch::new(arch).unwrap()).unwrap().into_iter().filter(is_new) {
         let cubin = jit.compile(&kernel, Format::Cubin).unwrap_or_else(|error| panic!("{error}"));
         assert!(cubin.starts_with(b"\x7fELF"), "{}", kernel.name());
     }

@@ -1,5 +1,6 @@
 //! `basisjit dump`.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -45,8 +46,13 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     let mut out = std::io::stdout().lock();
+    let mut names = HashSet::new();
     for spec in &specs {
-        for kernel in Kernel::render_all(spec, arch)? {
+        // Specs share their helpers.
+        for kernel in Kernel::render_all(spec, arch)?
+            .into_iter()
+            .filter(|kernel| names.insert(kernel.name().to_owned()))
+        {
             let (extension, bytes) = match args.emit {
                 Emit::Cuda => ("cu", kernel.source().into()),
                 Emit::Plan => ("toml", kernel.plan().into()),

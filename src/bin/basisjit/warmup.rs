@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use basisjit::{Arch, Format, Jit, JitOptions, Kernel, Update, Warmed};
+use dashmap::DashSet;
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
@@ -48,8 +49,11 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     let work: Vec<_> = iproduct!(archs.into_iter().unique(), specs).collect();
+    // Specs share their helpers.
+    let claimed = DashSet::new();
+    let is_new = |kernel: &&Kernel| claimed.insert((kernel.arch(), kernel.name().to_owned()));
     let warm = |(arch, spec): &(Arch, _)| match Kernel::render_all(spec, *arch) {
-        Ok(kernels) => kernels.iter().map(|kernel| jit.warm(kernel)).collect(),
+        Ok(kernels) => kernels.iter().filter(is_new).map(|kernel| jit.warm(kernel)).collect(),
         Err(error) => vec![Err(error)],
     };
     let jobs = args.jobs.map_or(0, |jobs| jobs.get().min(work.len()));

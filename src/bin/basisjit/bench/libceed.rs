@@ -20,6 +20,8 @@ const GAUSS: c_int = 0;
 type Handle = *mut c_void;
 type Destroy = unsafe extern "C" fn(*mut Handle) -> c_int;
 type Apply = unsafe extern "C" fn(Handle, c_int, c_int, c_int, Handle, Handle) -> c_int;
+type ApplyAtPoints =
+    unsafe extern "C" fn(Handle, c_int, *const c_int, c_int, c_int, Handle, Handle, Handle) -> c_int;
 
 struct Api {
     init: unsafe extern "C" fn(*const c_char, *mut Handle) -> c_int,
@@ -30,8 +32,9 @@ struct Api {
     create_vector: unsafe extern "C" fn(Handle, isize, *mut Handle) -> c_int,
     set_array: unsafe extern "C" fn(Handle, c_int, c_int, *mut c_void) -> c_int,
     destroy_vector: Destroy,
-    apply: Apply,
-    apply_add: Apply,
+    /// Overwriting, then adding.
+    apply: [Apply; 2],
+    apply_at_points: [ApplyAtPoints; 2],
 }
 
 pub struct LibCeed {
@@ -51,15 +54,27 @@ pub struct Call<'a, T> {
     backend: &'a Backend,
     spec: TensorSpec,
     num_elem: c_int,
+    /// Of each element's points, if they are arbitrary.
+    counts: Option<Vec<c_int>>,
     basis: Handle,
-    vectors: [Handle; 2],
+    /// The input, the output and the points' coordinates.
+    vectors: [Handle; 3],
     output: ViewMut<'a, T>,
 }
 
-/// libCEED has one precision and one layout, and adds only in a transpose.
-pub fn supports(spec: &TensorSpec) -> bool {
-    let adds_forward = spec.update == Update::Add && spec.direction == Direction::Forward;
-    spec.precision == Precision::F64 && spec.layout == Layout::CompMajor && !adds_forward
+/// A map at quadrature points, or at equally many arbitrary points in each element.
+pub struct Work<'a, T> {
+    pub spec: TensorSpec,
+    pub num_elem: usize,
+    pub coords: Option<View<'a, T>>,
+}
+
+impl<T> Work<'_, T> {
+    /// libCEED has one precision and one layout, and adds only in a transpose.
+    pub fn is_supported(&self) -> bool {
+        let adds_forward = self.spec.update == Update::Add && self.spec.direction == Direction::Forward;
+        self.spec.precision == Precision::F64 && self.spec.layout == Layout::CompMajor && !adds_forward
+    }
 }
 
 /// Makes libCEED return its errors. By default it aborts, even for a back end that it was built without.
@@ -72,15 +87,14 @@ pub unsafe fn return_errors() {
 }
 
 impl LibCeed {
-    pub fn load(path: &Path, resources: &[String], device: &Device) -> Result<Self> {
+    /// Without named resources, it takes `/gpu/cuda/shared`, and `second` if libCEED was built with that.
+    pub fn load(path: &Path, resources: &[String], second: &str, device: &Device) -> Result<Self> {
         let api =
             Rc::new(Api::load(path).with_context(|| format!("cannot load libCEED from {}", path.display()))?);
         let backends = if resources.is_empty() {
-            // MAGMA is an optional part of libCEED.
             let shared = Backend::new(&api, "/gpu/cuda/shared", device)?;
-            let magma =
-                Backend::new(&api, "/gpu/cuda/magma", device).inspect_err(|error| eprintln!("{error}"));
-            [shared].into_iter().chain(magma).collect()
+            let second = Backend::new(&api, second, device).inspect_err(|error| eprintln!("{error}"));
+            [shared].into_iter().chain(second).collect()
         } else {
             resources.iter().map(|resource| Backend::new(&api, resource, device)).collect::<Result<_>>()?
         };
@@ -107,8 +121,11 @@ impl Api {
                 create_vector: *library.get("CeedVectorCreate")?,
                 set_array: *library.get("CeedVectorSetArray")?,
                 destroy_vector: *library.get("CeedVectorDestroy")?,
-                apply: *library.get("CeedBasisApply")?,
-                apply_add: *library.get("CeedBasisApplyAdd")?,
+                apply: [*library.get("CeedBasisApply")?, *library.get("CeedBasisApplyAdd")?],
+                apply_at_points: [
+                    *library.get("CeedBasisApplyAtPoints")?,
+                    *library.get("CeedBasisApplyAddAtPoints")?,
+                ],
             };
             let mut scalar = 0;
             (api.scalar_type)(&mut scalar);
@@ -143,18 +160,23 @@ impl Backend {
         &self.device
     }
 
-    /// The spec is one that libCEED [`supports`], and the arrays are of its sizes.
+    /// The work is supported, and the arrays are of its sizes.
     pub fn bind<'a, T: Scalar>(
         &'a self,
-        spec: &TensorSpec,
-        num_elem: usize,
+        work: &Work<'a, T>,
         input: View<'a, T>,
         mut output: ViewMut<'a, T>,
     ) -> Result<Call<'a, T>> {
-        ensure!(input.len().max(output.len()) <= c_int::MAX as usize, "its indices have 32 bits");
-        let (basis, vectors, num_elem) = (null_mut(), [null_mut(); 2], num_elem as c_int);
-        let arrays = [(input.as_ptr().cast_mut(), input.len()), (output.as_mut_ptr(), output.len())];
-        let mut call = Call { backend: self, spec: *spec, num_elem, basis, vectors, output };
+        let Work { spec, num_elem, coords } = *work;
+        let to_read = |view: View<'_, T>| (view.as_ptr().cast_mut(), view.len());
+        let arrays: Vec<_> = [to_read(input), (output.as_mut_ptr(), output.len())]
+            .into_iter()
+            .chain(coords.map(to_read))
+            .collect();
+        ensure!(arrays.iter().all(|&(_, len)| len <= c_int::MAX as usize), "its indices have 32 bits");
+        let counts = coords.map(|coords| vec![(coords.len() / spec.shape.dim / num_elem) as c_int; num_elem]);
+        let (basis, vectors, num_elem) = (null_mut(), [null_mut(); 3], num_elem as c_int);
+        let mut call = Call { backend: self, spec, num_elem, counts, basis, vectors, output };
         let [dim, p, q, num_comp] =
             [spec.shape.dim, spec.shape.p, spec.shape.q, spec.shape.num_comp].map(|n| n as c_int);
         // SAFETY: the call borrows the arrays, and libCEED does not write its input.
@@ -190,12 +212,24 @@ impl<T: Scalar> Call<'_, T> {
 
     pub fn run(&self) -> Result<()> {
         let api = &self.backend.api;
-        let apply = if self.spec.update == Update::Add { api.apply_add } else { api.apply };
+        let (adds, [input, output, coords]) = (usize::from(self.spec.update == Update::Add), self.vectors);
         let transposed = c_int::from(self.spec.direction == Direction::Transpose);
         let eval = if self.spec.eval == Eval::Grad { EVAL_GRAD } else { EVAL_INTERP };
-        // SAFETY: the handles are live.
+        // SAFETY: the handles are live, and there is a count for each element.
         self.backend.check(unsafe {
-            apply(self.basis, self.num_elem, transposed, eval, self.vectors[0], self.vectors[1])
+            match &self.counts {
+                None => api.apply[adds](self.basis, self.num_elem, transposed, eval, input, output),
+                Some(counts) => api.apply_at_points[adds](
+                    self.basis,
+                    self.num_elem,
+                    counts.as_ptr(),
+                    transposed,
+                    eval,
+                    coords,
+                    input,
+                    output,
+                ),
+            }
         })
     }
 }

@@ -1,23 +1,27 @@
 //! `basisjit bench`.
 
 mod libceed;
+mod points;
+mod remap;
 mod report;
+mod tensor;
 mod timing;
+mod zeroing;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use basisjit::{
-    Buffer, Device, KernelSpec, Nodes, Precision, Quadrature, Scalar, Shape, TensorBasis, TensorSpec, Update,
-    View, WeightsSpec,
+    Buffer, Device, KernelSpec, LinearMap, Nodes, Precision, Quadrature, Scalar, Shape, TensorBasis, Update,
+    View,
 };
+use clap::builder::RangedU64ValueParser;
 
-use self::libceed::LibCeed;
-use self::report::{Case, Peer, Report};
+use self::libceed::{LibCeed, Work};
+use self::report::{Case, Peer, Report, Timing};
 use self::timing::seconds_per_call;
-use crate::apply::select;
 use crate::files::is_stream;
-use crate::kernels::Kernels;
+use crate::kernels::{Family, Job, Kernels};
 
 /// By default a field has this many values at its nodes or points, far more than a cache holds.
 const GPU_VALUES: usize = 32_000_000;
@@ -28,20 +32,34 @@ const WINDOW_LEN: usize = 4096;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU]
-    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
-    num_elem: Option<u32>,
+    /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU; for remap, 5400]
+    #[arg(long, value_parser = count())]
+    num_elem: Option<usize>,
+    /// Points for each element [default: as many as nodes; for remap, 48]
+    #[arg(long, value_parser = count())]
+    points_per_elem: Option<usize>,
+    /// Points in all, in place of that [default for deltas: 16]
+    #[arg(long, value_parser = count(), conflicts_with = "points_per_elem")]
+    num_points: Option<usize>,
     /// Also write the results here
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// A built libceed.so to check and time on the same GPU arrays, where it supports the case
     #[arg(long, value_name = "FILE")]
     libceed: Option<PathBuf>,
-    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared,/gpu/cuda/magma]
+    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared, and magma for tensor or ref for points]
     #[arg(long, value_name = "RESOURCES", value_delimiter = ',', requires = "libceed")]
     libceed_backend: Vec<String>,
     #[command(flatten)]
+    points: points::Args,
+    #[command(flatten)]
+    remap: remap::Args,
+    #[command(flatten)]
     kernels: Kernels,
+}
+
+fn count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=i32::MAX as u64)
 }
 
 struct Bench<'a> {
@@ -51,28 +69,22 @@ struct Bench<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let specs = args.kernels.specs(&[Update::Overwrite])?;
+    let jobs = args.kernels.jobs(&[Update::Overwrite])?;
     // SAFETY: the driver, which starts threads, is not loaded yet.
     unsafe { libceed::return_errors() };
     let device = Device::auto()?;
-    let peer = args
-        .libceed
-        .as_deref()
-        .map(|path| LibCeed::load(path, &args.libceed_backend, &device))
-        .transpose()?;
+    let second_backend =
+        if args.kernels.family == Family::Tensor { "/gpu/cuda/magma" } else { "/gpu/cuda/ref" };
+    let load = |path| LibCeed::load(path, &args.libceed_backend, second_backend, &device);
+    let peer = args.libceed.as_deref().map(load).transpose()?;
     let bench = Bench { args, device, peer };
     let mut report = Report::start(bench.device.name(), bench.copy_rate()?)?;
-    let last = specs.len() - 1;
-    for (index, spec) in specs.into_iter().enumerate() {
-        report.add(match spec {
-            KernelSpec::Tensor(spec) if spec.precision == Precision::F64 => bench.tensor::<f64>(&spec),
-            KernelSpec::Tensor(spec) => bench.tensor::<f32>(&spec),
-            KernelSpec::Weights(spec) if spec.precision == Precision::F64 => bench.weights::<f64>(&spec),
-            KernelSpec::Weights(spec) => bench.weights::<f32>(&spec),
-            _ => unreachable!("the flags name no other family"),
-        }?)?;
+    for (index, job) in jobs.iter().enumerate() {
+        let cases =
+            if job.precision == Precision::F64 { bench.cases::<f64>(job) } else { bench.cases::<f32>(job) };
+        cases?.into_iter().try_for_each(|case| report.add(case))?;
         // A file is saved after each case, so that a bad path shows at once and a long run can be interrupted.
-        if let Some(path) = args.csv.as_ref().filter(|path| index == last || !is_stream(path)) {
+        if let Some(path) = args.csv.as_ref().filter(|path| index + 1 == jobs.len() || !is_stream(path)) {
             report.save(path)?;
         }
     }
@@ -80,6 +92,16 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 impl Bench<'_> {
+    fn cases<T: Scalar>(&self, job: &Job) -> Result<Vec<Case>> {
+        match &job.spec {
+            KernelSpec::Tensor(spec) => Ok(vec![self.tensor::<T>(job, spec)?]),
+            KernelSpec::Weights(spec) => Ok(vec![self.weights::<T>(job, spec)?]),
+            KernelSpec::Points(spec) => self.points::<T>(job, spec),
+            KernelSpec::Remap(spec) => Ok(vec![self.remap::<T>(job, spec)?]),
+            _ => unreachable!("the flags name no other family"),
+        }
+    }
+
     /// Bytes read and written in a second.
     fn copy_rate(&self) -> Result<f64> {
         let source = self.random::<f64>(2 * self.default_values())?;
@@ -88,14 +110,17 @@ impl Bench<'_> {
         Ok(2.0 * (source.len() * size_of::<f64>()) as f64 / seconds)
     }
 
-    fn tensor<T: Scalar>(&self, spec: &TensorSpec) -> Result<Case> {
-        let map =
-            select(&self.basis::<T>(spec.shape)?.with_layout(spec.layout), (spec.eval, spec.direction))?;
-        let num_elem = self.num_elem(spec.shape);
-        let (in_input, in_output) = spec.values_per_elem();
-        let input = self.random::<T>(num_elem * in_input)?;
-        let mut output = self.device.zeros(num_elem * in_output)?;
-        let apply = |output: &mut Buffer<T>| match spec.update {
+    /// Times the map on random input, and the peer too if it is given the same work.
+    fn time_map<T: Scalar>(
+        &self,
+        map: &LinearMap<T>,
+        update: Update,
+        input_len: usize,
+        peer_work: Option<Work<'_, T>>,
+    ) -> Result<Timing> {
+        let input = self.random::<T>(input_len)?;
+        let mut output = self.device.zeros(map.output_len(input_len)?)?;
+        let apply = |output: &mut Buffer<T>| match update {
             Update::Overwrite => map.apply(&input, output),
             Update::Add => map.apply_add(&input, output),
         };
@@ -104,34 +129,29 @@ impl Bench<'_> {
         let seconds = seconds_per_call(&self.device, || Ok(apply(&mut output)?))?;
 
         let mut peers = Vec::new();
-        for backend in self.peer.iter().flat_map(LibCeed::backends).filter(|_| libceed::supports(spec)) {
+        let backends = self.peer.iter().flat_map(LibCeed::backends);
+        for (backend, work) in backends
+            .filter_map(|backend| Some((backend, peer_work.as_ref().filter(|work| work.is_supported())?)))
+        {
             let name = backend.name().to_owned();
             let mut output = self.device.zeros(output.len())?;
-            let bound = backend.bind(spec, num_elem, input.view(), output.view_mut());
+            let bound = backend.bind(work, input.view(), output.view_mut());
             let call = match bound.and_then(|call| call.run().map(|()| call)) {
                 Ok(call) => call,
                 Err(error) => {
-                    eprintln!("{name} cannot run {:?}: {error:#}", spec.shape);
+                    eprintln!("{name} cannot run {:?}: {error:#}", work.spec.shape);
                     continue;
                 }
             };
             let theirs = self.sample(call.output()?)?;
-            check_agreement(&expected, &theirs).with_context(|| format!("{name} disagrees on {spec:?}"))?;
+            check_agreement(&expected, &theirs)
+                .with_context(|| format!("{name} disagrees on {:?}", work.spec))?;
             peers.push(Peer { name, seconds: seconds_per_call(backend.device(), || call.run())? });
         }
 
-        let passes_over_output = if spec.update == Update::Add { 2 } else { 1 };
+        let passes_over_output = if update == Update::Add { 2 } else { 1 };
         let bytes = (input.len() + passes_over_output * output.len()) * size_of::<T>();
-        let peer = peers.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        Ok(Case::tensor(spec, num_elem, bytes, seconds, peer))
-    }
-
-    fn weights<T: Scalar>(&self, spec: &WeightsSpec) -> Result<Case> {
-        let shape = Shape { dim: spec.dim, p: 1, q: spec.q, num_comp: 1 };
-        let (basis, num_elem) = (self.basis::<T>(shape)?, self.num_elem(shape));
-        let mut output = self.device.zeros::<T>(num_elem * shape.num_points())?;
-        let seconds = seconds_per_call(&self.device, || Ok(basis.weights(&mut output)?))?;
-        Ok(Case::weights(spec, num_elem, output.len() * size_of::<T>(), seconds))
+        Ok(Timing { bytes, seconds, peer: peers.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)) })
     }
 
     fn basis<T: Scalar>(&self, shape: Shape) -> basisjit::Result<TensorBasis<T>> {
@@ -142,9 +162,8 @@ impl Bench<'_> {
         if self.device.is_cuda() { GPU_VALUES } else { CPU_VALUES }
     }
 
-    fn num_elem(&self, shape: Shape) -> usize {
-        let per_elem = shape.num_comp * shape.num_nodes().max(shape.num_points());
-        self.args.num_elem.map_or((self.default_values() / per_elem).max(1), |count| count as usize)
+    fn num_elem(&self, values_per_elem: usize) -> usize {
+        self.args.num_elem.unwrap_or((self.default_values() / values_per_elem).max(1))
     }
 
     /// Values in [-1, 1], since zeros can run faster than real data. A random stretch is repeated on the device.

@@ -4,15 +4,24 @@ use std::io::{Write, stdout};
 use std::path::Path;
 
 use anyhow::Result;
-use basisjit::{Layout, Precision, TensorSpec, Update, WeightsSpec};
+use basisjit::{Layout, Precision, Shape, Update};
 use serde::Serialize;
 
 use crate::files::write_whole;
-use crate::kernels::{LAYOUTS, MAPS, UPDATES, name_of};
+use crate::kernels::{Job, LAYOUTS, UPDATES, name_of};
+
+const DEFAULT: &str = "default";
 
 pub struct Peer {
     pub name: String,
     pub seconds: f64,
+}
+
+pub struct Timing {
+    /// The fewest that the work must move.
+    pub bytes: usize,
+    pub seconds: f64,
+    pub peer: Option<Peer>,
 }
 
 /// A row of the CSV file. A size that does not apply is 0.
@@ -25,7 +34,7 @@ pub struct Case {
     num_comp: usize,
     points_per_elem: usize,
     num_elem: usize,
-    op: &'static str,
+    pub op: String,
     device: String,
     precision: Option<Precision>,
     variant: String,
@@ -36,54 +45,51 @@ pub struct Case {
     peer: Option<String>,
     peer_ms: Option<f64>,
     speedup: Option<f64>,
+    num_points: usize,
 }
 
 impl Case {
-    pub fn tensor(
-        spec: &TensorSpec,
+    pub fn new(
+        family: &'static str,
+        job: &Job,
+        shape: Shape,
         num_elem: usize,
-        bytes: usize,
-        seconds: f64,
-        peer: Option<Peer>,
+        Timing { bytes, seconds, peer }: Timing,
     ) -> Self {
-        let layout = (spec.layout != Layout::default()).then(|| name_of(&LAYOUTS, spec.layout));
-        let update = (spec.update != Update::Overwrite).then(|| name_of(&UPDATES, spec.update));
-        let changes: Vec<_> = layout.into_iter().chain(update).collect();
-        let base = Self::new(spec.precision, num_elem, bytes, seconds);
         Self {
-            dim: spec.shape.dim,
-            p: spec.shape.p,
-            q: spec.shape.q,
-            num_comp: spec.shape.num_comp,
-            op: name_of(&MAPS, (spec.eval, spec.direction)),
-            variant: if changes.is_empty() { base.variant } else { changes.join("+") },
-            peer_ms: peer.as_ref().map(|peer| rounded(1e3 * peer.seconds, 6)),
-            speedup: peer.as_ref().map(|peer| rounded(peer.seconds / seconds, 2)),
-            peer: peer.map(|peer| peer.name),
-            ..base
-        }
-    }
-
-    pub fn weights(spec: &WeightsSpec, num_elem: usize, bytes: usize, seconds: f64) -> Self {
-        Self {
-            dim: spec.dim,
-            q: spec.q,
-            op: "weights",
-            ..Self::new(spec.precision, num_elem, bytes, seconds)
-        }
-    }
-
-    fn new(precision: Precision, num_elem: usize, bytes: usize, seconds: f64) -> Self {
-        Self {
-            family: "tensor",
+            family,
+            dim: shape.dim,
+            p: shape.p,
+            q: shape.q,
+            num_comp: shape.num_comp,
             num_elem,
-            precision: Some(precision),
-            variant: "default".to_owned(),
+            op: job.op.name(),
+            precision: Some(job.precision),
+            variant: DEFAULT.to_owned(),
             megabytes: rounded(bytes as f64 / 1e6, 3),
             ms: rounded(1e3 * seconds, 6),
             gb_per_s: rounded(bytes as f64 / 1e9 / seconds, 2),
+            peer_ms: peer.as_ref().map(|peer| rounded(1e3 * peer.seconds, 6)),
+            speedup: peer.as_ref().map(|peer| rounded(peer.seconds / seconds, 2)),
+            peer: peer.map(|peer| peer.name),
             ..Self::default()
         }
+    }
+
+    pub fn with_points(self, num_points: usize) -> Self {
+        Self { points_per_elem: num_points / self.num_elem, num_points, ..self }
+    }
+
+    pub fn with_modes(self, layout: Layout, update: Update) -> Self {
+        let layout = (layout != Layout::default()).then(|| name_of(&LAYOUTS, layout));
+        let update = (update != Update::Overwrite).then(|| name_of(&UPDATES, update));
+        layout.into_iter().chain(update).fold(self, Self::with_variant)
+    }
+
+    pub fn with_variant(self, change: &str) -> Self {
+        let variant =
+            if self.variant == DEFAULT { change.to_owned() } else { format!("{}+{change}", self.variant) };
+        Self { variant, ..self }
     }
 }
 
@@ -99,7 +105,7 @@ impl Report {
         writeln!(stdout(), "{device}: a copy reads and writes {copy_gb_per_s:.1} GB/s")?;
         writeln!(
             stdout(),
-            "dim  p  q comp  elements op       type variant                ms    GB/s  copy   peer ms  ratio"
+            "dim  p  q comp  elements    points op              type variant                ms    GB/s  copy   peer ms  ratio"
         )?;
         Ok(Self { device: device.to_owned(), copy_gb_per_s, cases: Vec::new() })
     }
@@ -107,7 +113,7 @@ impl Report {
     pub fn add(&mut self, mut case: Case) -> Result<()> {
         case.device.clone_from(&self.device);
         case.share_of_copy = rounded(case.gb_per_s / self.copy_gb_per_s, 3);
-        let Case { dim, p, q, num_comp, num_elem, op, variant, ms, gb_per_s, .. } = &case;
+        let Case { dim, p, q, num_comp, num_elem, num_points, op, variant, ms, gb_per_s, .. } = &case;
         let precision = case.precision.map(|precision| precision.to_string()).unwrap_or_default();
         let share = 100.0 * case.share_of_copy;
         let peer = match (&case.peer, case.peer_ms, case.speedup) {
@@ -116,7 +122,7 @@ impl Report {
         };
         writeln!(
             stdout(),
-            "{dim:3} {p:2} {q:2} {num_comp:4} {num_elem:9} {op:8} {precision:4} {variant:15} {ms:9.4} {gb_per_s:7.1} {share:4.0}%{peer}"
+            "{dim:3} {p:2} {q:2} {num_comp:4} {num_elem:9} {num_points:9} {op:15} {precision:4} {variant:15} {ms:9.4} {gb_per_s:7.1} {share:4.0}%{peer}"
         )?;
         self.cases.push(case);
         Ok(())

@@ -1,0 +1,227 @@
+//! The cases of arbitrary points and of sources.
+
+use anyhow::Result;
+use basisjit::{
+    BasisAtPoints, Buffer, Direction, Eval, Geometry, LinearMap, Nodes, PointEval, PointWeights, Points,
+    PointsSpec, Quadrature, Scalar, Shape, Sources, TensorBasis, TensorSpec,
+};
+use fastrand::Rng;
+
+use super::libceed::Work;
+use super::report::{Case, Timing};
+use super::timing::seconds_per_call;
+use super::{Bench, zeroing};
+use crate::WrongCall;
+use crate::kernels::{Job, Op, choice, name_of};
+
+const DEFAULT_DELTAS: usize = 16;
+const SPREADS: [(&str, Spread); 5] = [
+    ("even", Spread::Even),
+    ("shuffled", Spread::Shuffled),
+    ("ragged", Spread::Ragged),
+    ("few", Spread::Few),
+    ("one", Spread::One),
+];
+
+#[derive(clap::Args)]
+#[group(id = "points")]
+pub struct Args {
+    /// How points fill the elements: equally; that in a random order; each in a random one; in every twentieth; in one
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(SPREADS), default_value = "even")]
+    spread: Vec<Spread>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Spread {
+    Even,
+    Shuffled,
+    Ragged,
+    Few,
+    One,
+}
+
+impl Spread {
+    fn elements(self, num_elem: usize, num_points: usize) -> Vec<i32> {
+        let mut generator = Rng::with_seed(2);
+        let elem_of = |point: usize| match self {
+            Self::Even | Self::Shuffled => point * num_elem / num_points,
+            Self::Ragged => generator.usize(..num_elem),
+            Self::Few => point * num_elem / num_points / 20 * 20,
+            Self::One => num_elem / 2,
+        };
+        let mut elements: Vec<_> = (0..num_points).map(elem_of).map(|elem| elem as i32).collect();
+        if self == Self::Shuffled {
+            generator.shuffle(&mut elements)
+        } else {
+            elements.sort_unstable()
+        }
+        elements
+    }
+}
+
+impl Bench<'_> {
+    pub(super) fn points<T: Scalar>(&self, job: &Job, spec: &PointsSpec) -> Result<Vec<Case>> {
+        let Shape { dim, num_comp, .. } = job.shape;
+        let (num_nodes, given_per_elem) = (job.shape.num_nodes(), self.args.points_per_elem);
+        let has_deltas = matches!(job.op, Op::Deltas);
+        let total =
+            self.args.num_points.or((has_deltas && given_per_elem.is_none()).then_some(DEFAULT_DELTAS));
+        let per_elem = given_per_elem.unwrap_or(num_nodes);
+        let num_elem = self.num_elem(if has_deltas {
+            num_nodes
+        } else {
+            (dim + num_comp) * per_elem + num_comp * num_nodes
+        });
+        let num_points = checked_points(total.unwrap_or(per_elem * num_elem))?;
+        self.args
+            .points
+            .spread
+            .iter()
+            .map(|&spread| self.spread_points::<T>(job, spec, spread, num_elem, num_points))
+            .collect()
+    }
+
+    fn spread_points<T: Scalar>(
+        &self,
+        job: &Job,
+        spec: &PointsSpec,
+        spread: Spread,
+        num_elem: usize,
+        num_points: usize,
+    ) -> Result<Case> {
+        let (shape, is_given) = (job.shape, spec.weights == PointWeights::Given);
+        let positions = if is_given {
+            self.weights_at::<T>(shape, num_points)?
+        } else {
+            self.random::<T>(shape.dim * num_points)?
+        };
+        let elements = self.device.upload(&spread.elements(num_elem, num_points))?;
+        let builder = Points::builder(&self.device, shape.dim, num_elem);
+        let mut points =
+            if is_given { builder.weights(shape.p) } else { builder }.elements(&elements, &positions)?;
+        let basis = self.point_basis::<T>(shape, spec)?;
+
+        let mut timing = match job.op {
+            Op::Update => {
+                let seconds = seconds_per_call(&self.device, || Ok(points.update(&elements, &positions)?))?;
+                Timing {
+                    bytes: positions.len() * size_of::<T>() + num_points * size_of::<i32>(),
+                    seconds,
+                    peer: None,
+                }
+            }
+            Op::Deltas => {
+                let sources = self.sources(basis.at(&points), shape, num_elem)?;
+                let mut output =
+                    self.device.zeros::<T>((num_elem * shape.num_nodes()).saturating_mul(num_points))?;
+                let seconds = seconds_per_call(&self.device, || Ok(sources.deltas(&mut output)?))?;
+                Timing { bytes: output.len() * size_of::<T>(), seconds, peer: zeroing::time(&mut output)? }
+            }
+            _ => {
+                let (nodal_len, values_len) =
+                    (num_elem * shape.num_nodes(), num_points * spec.eval.num_channels(shape.dim));
+                let input_len = shape.num_comp
+                    * if spec.direction == Direction::Forward { nodal_len } else { values_len };
+                // libCEED takes only equal counts, and is wrong for P > Q.
+                let is_padded = spread == Spread::Even
+                    && num_points.is_multiple_of(num_elem)
+                    && !is_given
+                    && shape.q >= shape.p;
+                let work = peer_spec(shape, spec).filter(|_| is_padded).map(|spec| Work {
+                    spec,
+                    num_elem,
+                    coords: Some(positions.view()),
+                });
+                self.time_map(&self.point_map(&basis, &points, spec)?, spec.update, input_len, work)?
+            }
+        };
+        timing.bytes += positions.len() * size_of::<T>();
+
+        let family = if spec.eval == PointEval::Source { "sources" } else { "points" };
+        let mut case = Case::new(family, job, shape, num_elem, timing)
+            .with_points(num_points)
+            .with_modes(spec.layout, spec.update);
+        match spread {
+            Spread::Even => {}
+            Spread::Shuffled => case.op += "_shuffled",
+            _ => case = case.with_variant(name_of(&SPREADS, spread)),
+        }
+        Ok(match spec.weights {
+            PointWeights::Lagrange => case,
+            _ => case.with_variant(if is_given { "given" } else { "tables" }),
+        })
+    }
+
+    /// Positive ones, so that no source's Jacobian vanishes.
+    fn weights_at<T: Scalar>(&self, shape: Shape, num_points: usize) -> Result<Buffer<T>> {
+        let mut generator = Rng::with_seed(3);
+        let weights: Vec<_> =
+            (0..shape.dim * num_points * shape.p).map(|_| T::from_f64(0.5 + generator.f64())).collect();
+        Ok(self.device.upload(&weights)?)
+    }
+
+    fn point_basis<T: Scalar>(&self, shape: Shape, spec: &PointsSpec) -> Result<TensorBasis<T>> {
+        let basis = self.basis::<T>(shape)?;
+        let only_tables = || TensorBasis::from_tables(&self.device, shape, basis.tables().clone());
+        Ok(if matches!(spec.weights, PointWeights::Tables { .. }) { only_tables()? } else { basis }
+            .with_layout(spec.layout))
+    }
+
+    fn point_map<T: Scalar>(
+        &self,
+        basis: &TensorBasis<T>,
+        points: &Points<T>,
+        spec: &PointsSpec,
+    ) -> Result<LinearMap<T>> {
+        let at = basis.at(points);
+        let forward = match spec.eval {
+            PointEval::Interp => at.interp()?,
+            PointEval::Grad => at.grad()?,
+            PointEval::InterpGrad => at.interp_grad()?,
+            PointEval::PhysicalGrad => at.physical_grad(&self.reference_cells(points, spec)?)?,
+            PointEval::InterpPhysicalGrad => at.interp_physical_grad(&self.reference_cells(points, spec)?)?,
+            _ => self.sources(at, basis.shape(), points.num_elem())?.sum().transpose(),
+        };
+        Ok(if spec.direction == Direction::Forward { forward } else { forward.transpose() })
+    }
+
+    /// A mesh in which every element is the reference cell.
+    fn reference_cells<T: Scalar>(&self, points: &Points<T>, spec: &PointsSpec) -> Result<Geometry<T>> {
+        let shape = Shape { dim: spec.dim, p: spec.p.max(2), q: 1, num_comp: spec.dim };
+        let (nodes, len) = (Nodes::Lobatto.points(shape.p)?, points.num_elem() * shape.num_nodes());
+        let coordinate =
+            |index: usize| T::from_f64(nodes[index % len / shape.p.pow((index / len) as u32) % shape.p]);
+        Ok(self
+            .basis(shape)?
+            .at(points)
+            .geometry(&(0..spec.dim * len).map(coordinate).collect::<Vec<_>>())?)
+    }
+
+    fn sources<T: Scalar>(
+        &self,
+        at: BasisAtPoints<'_, T>,
+        shape: Shape,
+        num_elem: usize,
+    ) -> Result<Sources<T>> {
+        Ok(at.sources(
+            &vec![T::from_f64(0.5); num_elem * shape.num_nodes()],
+            &Quadrature::Lobatto.points_and_weights(shape.p)?.1,
+        )?)
+    }
+}
+
+pub(super) fn checked_points(count: usize) -> Result<usize, WrongCall> {
+    let fits = i32::try_from(count).is_ok();
+    fits.then_some(count)
+        .ok_or_else(|| WrongCall(format!("the case has {count} points; the limit is {}", i32::MAX)))
+}
+
+fn peer_spec(shape: Shape, spec: &PointsSpec) -> Option<TensorSpec> {
+    let PointsSpec { direction, update, precision, layout, .. } = *spec;
+    let eval = match spec.eval {
+        PointEval::Interp => Eval::Interp,
+        PointEval::Grad => Eval::Grad,
+        _ => return None,
+    };
+    Some(TensorSpec { shape, eval, direction, update, precision, layout })
+}
