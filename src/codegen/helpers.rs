@@ -21,6 +21,7 @@ pub(crate) enum Helper {
     Cells,
     Gather,
     Restore,
+    Centre,
     Invert { dim: usize },
     Scales { dim: usize, p: usize, weights: PointWeights },
     Deltas { dim: usize, p: usize, weights: PointWeights },
@@ -48,6 +49,7 @@ impl Helper {
             Self::Cells => "grouping/cells.cu",
             Self::Gather => "grouping/gather.cu",
             Self::Restore => "grouping/restore.cu",
+            Self::Centre => "points/centre.cu",
             Self::Invert { .. } => "points/invert.cu",
             Self::Scales { .. } => "sources/scales.cu",
             Self::Deltas { .. } => "sources/deltas.cu",
@@ -95,7 +97,7 @@ pub(super) fn plan(helper: Helper, precision: Precision) -> HelperPlan {
         Helper::Scales { .. } => (128, 0, 128),
         _ => (256, 0, 256),
     };
-    let (template, functions) = (helper.template(), Functions::new(weights, p));
+    let (template, functions) = (helper.template(), Functions::new(weights, p, precision));
     let size = |prefix: &str, size: usize, suffix: &str| {
         if size > 0 { format!("_{prefix}{size}{suffix}") } else { String::new() }
     };

@@ -44,7 +44,7 @@ impl KernelId {
                 let spec = spec.canonical();
                 let more = match spec.eval {
                     PointEval::Source => vec![Helper::scales(&spec), Helper::deltas(&spec)],
-                    _ if spec.metric_rows() > 0 => vec![Helper::Invert { dim: spec.dim }],
+                    _ if spec.metric_rows() > 0 => vec![Helper::Centre, Helper::Invert { dim: spec.dim }],
                     _ => Vec::new(),
                 };
                 with_helpers(Self::of_points(&spec).into(), &more, spec.precision)

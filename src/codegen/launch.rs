@@ -65,6 +65,8 @@ pub(crate) struct Shares {
     pub long_share: usize,
     /// Of a kernel for crowded elements: the points for each element from which it is the faster one.
     pub dense_from: usize,
+    /// Whether it serves only tables that have other forms of the polynomials.
+    pub needs_other_forms: bool,
     /// Values of scratch memory for a block.
     pub scratch_len: usize,
 }
@@ -84,6 +86,7 @@ impl Shares {
             wave_steps: 1,
             long_share: 1,
             dense_from: 0,
+            needs_other_forms: false,
             scratch_len: 0,
         }
     }
@@ -96,7 +99,10 @@ impl Shares {
         // With few shares in a wave, rounding would leave much of the GPU idle.
         let (shares, long_shares) = if in_wave < 16 {
             ((4 * self.waves * resident).div_ceil(self.parts), 0)
-        } else if self.long_share > 1 && steps / self.wave_steps >= self.long_share + self.waves - 1 {
+        } else if self.long_share > 1
+            && self.waves > 1
+            && steps / self.wave_steps >= self.long_share + self.waves - 1
+        {
             (self.waves * in_wave, in_wave)
         } else {
             ((steps / self.wave_steps).clamp(1, self.waves) * in_wave, 0)

@@ -7,6 +7,10 @@ use crate::spec::{LevelCounts, RemapSpec, Update};
 
 /// The fields of one launch, whose addresses are a parameter.
 pub(crate) const MAX_FIELDS: usize = 128;
+/// The levels that a block of the transpose takes, and its threads.
+const TRANSPOSE_LEVELS: usize = 64;
+/// The values of one point that a thread of [`RemapKernel::Direct`] takes with one read of its weights.
+const ITEM_ROWS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum RemapKernel {
@@ -26,9 +30,8 @@ pub(crate) struct ColumnTiles {
     lane_levels: usize,
     warp_points: usize,
     min_blocks: usize,
-    unroll: usize,
     unroll_visits: usize,
-    prefetches: bool,
+    /// Batches of fields that a block takes in turn.
     block_batches: usize,
     #[serde(skip)]
     spec: RemapSpec,
@@ -40,6 +43,9 @@ pub(crate) struct ColumnBatch {
     pub fields: usize,
     /// Fields that a block takes in all.
     pub block_fields: usize,
+    /// Consecutive blocks that have the same tile.
+    pub neighbours: usize,
+    pub blocks_per_tile: usize,
     pub shared_bytes: usize,
 }
 
@@ -48,16 +54,21 @@ impl ColumnTiles {
     pub fn new(spec: &RemapSpec) -> Option<Self> {
         let bytes = spec.precision.bytes();
         let level_registers = spec.num_nodes() * bytes / 4;
-        let mut tiles = Self {
+        let lane_levels = if level_registers <= 50 { 2 } else { 1 };
+        let tiles = Self {
             tile_points: 512 / bytes,
             run_points: 16,
-            lane_levels: if level_registers <= 50 { 2 } else { 1 },
+            lane_levels,
             warp_points: 128 / bytes,
-            min_blocks: 4,
-            unroll: 2,
-            unroll_visits: 2,
-            prefetches: true,
-            block_batches: 2,
+            min_blocks: match lane_levels * level_registers + spec.point_weights() * bytes / 4 {
+                ..=40 if bytes == 4 => 6,
+                ..=80 => 4,
+                81..=124 => 3,
+                _ => 2,
+            },
+
+            unroll_visits: 16 / bytes,
+            block_batches: bytes / 4,
             spec: *spec,
         };
         (level_registers + spec.point_weights() * bytes / 4 <= 192).then_some(tiles)
@@ -68,10 +79,18 @@ impl ColumnTiles {
         let fields = (32 * self.lane_levels / counts.num_levels).clamp(1, num_fields);
         let column_len = fields * counts.num_levels;
         let values = self.tile_points * self.spec.point_weights() + (self.tile_points + 1) * column_len;
-        let pays = 16 * fields * counts.num_targets >= column_len.next_multiple_of(32 * self.lane_levels);
+        // With a level or two, each lane would read a line of its own.
+        let pays = (counts.num_levels > 2 || counts.num_targets > 4)
+            && 16 * fields * counts.num_targets >= column_len.next_multiple_of(32 * self.lane_levels);
+        let block_fields = fields * self.block_batches;
+        // A column's own targets are as large as its results, so all fields should find them in the cache.
+        let needed = num_fields.div_ceil(block_fields);
+        let neighbours = if counts.num_columns.is_some() { needed } else { needed.min(2) };
         pays.then_some(ColumnBatch {
             fields,
-            block_fields: fields * self.block_batches,
+            block_fields,
+            neighbours,
+            blocks_per_tile: needed.next_multiple_of(neighbours),
             shared_bytes: values * self.spec.precision.bytes(),
         })
     }
@@ -87,6 +106,7 @@ pub(super) struct RemapPlan {
     mapping: Option<ColumnTiles>,
     num_nodes: usize,
     max_fields: usize,
+    item_rows: usize,
 }
 
 pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPlan {
@@ -97,10 +117,15 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
             shared_bytes: arch.shared_bytes_per_block(),
             work: Work::Columns(tiles),
         },
+        None if kernel == RemapKernel::Transpose => Launch {
+            threads: TRANSPOSE_LEVELS,
+            shared_bytes: TRANSPOSE_LEVELS * (TRANSPOSE_LEVELS + 1) * spec.precision.bytes(),
+            work: Work::Shares(Shares { waves: 16, ..Shares::of_at_least(1) }),
+        },
         None => Launch {
             threads: 128,
             shared_bytes: 0,
-            work: Work::Shares(Shares { waves: 4, ..Shares::of_at_least(128) }),
+            work: Work::Shares(Shares { waves: 16, ..Shares::of_at_least(128 * ITEM_ROWS / 2) }),
         },
     };
     let add = tag(spec.update == Update::Add, "_add");
@@ -118,6 +143,7 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
         mapping,
         num_nodes: spec.num_nodes(),
         max_fields: MAX_FIELDS,
+        item_rows: ITEM_ROWS,
     }
 }
 

@@ -54,16 +54,24 @@ impl<T: Scalar> PointSet<T> {
             .flat_map(|cell| cell.points.clone().map(|point| (cell.elem, point, self.order[point] as usize)))
     }
 
-    /// Sorts the points by element. Their positions must be given next.
+    /// Sorts the points by element. Each array of positions is `[point][width]`, and together they have all rows.
     pub fn group<I: Integer>(
         &mut self,
         grouping: Grouping,
-        num_points: usize,
-        indices: &[I],
-        base: i32,
+        (indices, base): (&[I], i32),
+        arrays: &[&[T]],
         faults: &mut Faults,
     ) {
-        let keys = keys(grouping, self.num_elem, num_points, indices, base, faults);
+        let width = self.position_rows / arrays.len();
+        let position = |index: usize| arrays.iter().flat_map(move |array| &array[index * width..][..width]);
+        let (num_points, none) = (arrays[0].len() / width, self.num_elem as u32);
+        let mut keys = keys(grouping, self.num_elem, num_points, indices, base, faults);
+        for (index, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key != none) {
+            if !position(index).all(|&value| value.into().is_finite()) {
+                faults.report(FaultKind::Position, index);
+                *key = none;
+            }
+        }
         let mut items: Vec<_> = keys
             .into_iter()
             .zip(0_u32..)
@@ -79,20 +87,11 @@ impl<T: Scalar> PointSet<T> {
                 self.cells.push(Cell { elem, points: first..first + run.len() });
             }
         }
-    }
-
-    /// Copies the positions into sorted order. Each array is `[point][width]`, and together they have all rows.
-    pub fn place(&mut self, arrays: &[&[T]], faults: &mut Faults) {
-        let width = self.position_rows / arrays.len();
-        self.positions.clear();
-        for &index in &self.order[..self.num_located()] {
-            for &value in arrays.iter().flat_map(|array| &array[index as usize * width..][..width]) {
-                if !value.into().is_finite() {
-                    faults.report(FaultKind::Position, index as usize);
-                }
-                self.positions.push(value);
-            }
-        }
+        self.positions = self.order[..self.num_located()]
+            .iter()
+            .flat_map(|&index| position(index as usize))
+            .copied()
+            .collect();
     }
 }
 
@@ -106,7 +105,7 @@ fn keys<I: Integer>(
     faults: &mut Faults,
 ) -> Vec<u32> {
     let mut keys = vec![num_elem as u32; num_points];
-    let (room, mut previous) = (num_points.checked_div(num_elem).unwrap_or(0), Some(0));
+    let (room, mut previous) = (num_points.checked_div(num_elem).unwrap_or(0), 0);
     for (index, number) in indices.iter().map(|&number| from_base(number, base)).enumerate() {
         match (grouping, number) {
             (Grouping::Elements, None) => {}
@@ -118,15 +117,15 @@ fn keys<I: Integer>(
             (Grouping::Counts, _) => faults.report(FaultKind::Count, index),
             (Grouping::Offsets, _) => {
                 let most = if index == 0 { 0 } else { num_points };
-                let least = if index == num_elem { num_points } else { previous.unwrap_or(0) };
-                match (previous, number.filter(|offset| (least..=most).contains(offset))) {
-                    (_, None) => faults.report(FaultKind::Offset, index),
-                    (Some(first), Some(end)) if index > 0 && faults.0.is_none() => {
-                        keys[first..end].fill(index as u32 - 1)
+                let least = if index == num_elem { num_points } else { previous };
+                match number.filter(|offset| (least..=most).contains(offset)) {
+                    Some(end) => keys[previous..end].fill((index as u32).saturating_sub(1)),
+                    None => {
+                        faults.report(FaultKind::Offset, index);
+                        return vec![num_elem as u32; num_points];
                     }
-                    _ => {}
                 }
-                previous = number;
+                previous = number.unwrap_or(0);
             }
         }
     }

@@ -97,12 +97,14 @@ impl<T: Scalar> PointKernel<'_, T> {
     /// The metric is `[sorted point][row][column]`.
     pub fn forward(&self, metric: &[f64], nodal: &[T], values: &mut [T], fill: T) {
         let Self { spec, points, .. } = *self;
-        let mut axes = Axes::new(spec, self.tables);
+        let (mut axes, instead) =
+            (Axes::new(spec, self.tables), if spec.update == Update::Add { 0.0 } else { fill.into() });
         for (elem, point, index) in points.located() {
             axes.move_to(points.position(point));
             for comp in 0..spec.num_comp {
-                let jet =
-                    self.apply_metric(metric, point, false, axes.contract(self.nodes(nodal, elem, comp)));
+                let jet = self
+                    .apply_metric(metric, point, false, axes.contract(self.nodes(nodal, elem, comp)))
+                    .unwrap_or([instead; 4]);
                 for (entry, place) in self.channels(comp, index) {
                     write(spec.update, &mut values[place], jet[entry]);
                 }
@@ -128,7 +130,7 @@ impl<T: Scalar> PointKernel<'_, T> {
                     let mut jet = [0.0; 4];
                     self.channels(comp, points.order[point] as usize)
                         .for_each(|(entry, place)| jet[entry] = values[place].into());
-                    axes.spread(self.apply_metric(metric, point, true, jet), sums);
+                    axes.spread(self.apply_metric(metric, point, true, jet).unwrap_or_default(), sums);
                 }
             }
             for (comp, sums) in sums.chunks_mut(spec.num_nodes()).enumerate() {
@@ -153,10 +155,10 @@ impl<T: Scalar> PointKernel<'_, T> {
             let inverse = if is_source {
                 source_scale(&axes, self.nodes(nodal, elem, 0)).map(|scale| [[scale; 3]; 3])
             } else {
-                let jets: [Jet; 3] = from_fn(|comp| {
-                    if comp < order { axes.contract(self.nodes(nodal, elem, comp)) } else { [0.0; 4] }
-                });
-                invert::<T>(order, from_fn(|dir| from_fn(|comp| jets[comp][1 + dir])))
+                inverse_jacobian::<T>(
+                    &axes,
+                    from_fn(|comp| if comp < order { self.nodes(nodal, elem, comp) } else { &[] }),
+                )
             };
             let inverse = inverse.filter(|inverse| {
                 inverse.as_flattened().iter().all(|&entry| T::from_f64(entry).into().is_finite())
@@ -196,7 +198,8 @@ impl<T: Scalar> PointKernel<'_, T> {
             .map(move |channel| (first + channel, (channel * num_comp + comp) * num_points + index))
     }
 
-    fn apply_metric(&self, metric: &[f64], point: usize, transposed: bool, jet: Jet) -> Jet {
+    /// None if zeros mark a fault.
+    fn apply_metric(&self, metric: &[f64], point: usize, transposed: bool, jet: Jet) -> Option<Jet> {
         let (order, first) =
             (self.spec.eval.metric_order(self.spec.dim), usize::from(self.spec.eval.has_grad()));
         let entry = |i: usize, j: usize| {
@@ -206,7 +209,7 @@ impl<T: Scalar> PointKernel<'_, T> {
         for i in 0..order {
             result[first + i] = (0..order).map(|j| entry(i, j) * jet[first + j]).sum();
         }
-        result
+        (order == 0 || (0..order).any(|j| entry(0, j) != 0.0)).then_some(result)
     }
 }
 
@@ -216,27 +219,35 @@ pub(super) fn write<T: Scalar>(update: Update, target: &mut T, value: f64) {
 
 /// None if J is lost in the rounding of the largest determinant.
 fn source_scale<T: Scalar>(axes: &Axes, determinants: &[T]) -> Option<f64> {
-    let largest = determinants.iter().fold(0.0, |most: f64, &node| most.max(node.into().abs()));
+    let largest = largest(determinants.iter().map(|&node| node.into()));
     let interpolant = axes.contract(determinants)[0];
-    (interpolant.abs() > T::PRECISION.rounding() * largest).then(|| 1.0 / interpolant)
+    let are_finite = determinants.iter().all(|&node| node.into().is_finite());
+    (are_finite && interpolant.abs() > T::PRECISION.rounding() * largest).then(|| 1.0 / interpolant)
 }
 
-/// Of the leading `order` rows and columns, unless they are singular to rounding.
-fn invert<T: Scalar>(order: usize, matrix: [[f64; 3]; 3]) -> Option<[[f64; 3]; 3]> {
-    let largest = |matrix: &[[f64; 3]; 3]| {
-        matrix[..order]
-            .iter()
-            .flat_map(|row| &row[..order])
-            .fold(0.0, |most: f64, entry| most.max(entry.abs()))
+/// From the nodes' coordinates. None if it is singular to rounding.
+fn inverse_jacobian<T: Scalar>(axes: &Axes, coords: [&[T]; 3]) -> Option<[[f64; 3]; 3]> {
+    let dim = axes.spec.dim;
+    // From the first node, and in units of the element's reach from there, rounding errors are all of one size.
+    let columns = coords.map(|nodes| {
+        let centred: Vec<f64> = nodes.iter().map(|&node| node.into() - nodes[0].into()).collect();
+        (axes.contract(&centred), 1.0 / largest(centred.iter().copied()))
+    });
+    let at = |dir: usize, comp: usize| {
+        let (jet, scale) = columns[comp % 3];
+        if (dir % 3).max(comp % 3) < dim { scale * jet[1 + dir % 3] } else { f64::from(dir % 3 == comp % 3) }
     };
-    // It is scaled so that no product underflows, and padded with the identity.
-    let scale = 1.0 / largest(&matrix);
-    let at = |i: usize, j: usize| {
-        if (i % 3).max(j % 3) < order { scale * matrix[i % 3][j % 3] } else { f64::from(i % 3 == j % 3) }
-    };
-    let cofactors =
+    let cofactors: [[f64; 3]; 3] =
         from_fn(|i| from_fn(|j| at(i + 1, j + 1) * at(i + 2, j + 2) - at(i + 1, j + 2) * at(i + 2, j + 1)));
     let determinant: f64 = (0..3).map(|j| at(0, j) * cofactors[0][j]).sum();
-    let is_regular = determinant.abs() > T::PRECISION.rounding() * largest(&cofactors);
-    is_regular.then(|| from_fn(|i| from_fn(|j| cofactors[j][i] * scale / determinant)))
+    let is_regular = determinant.abs()
+        > T::PRECISION.rounding()
+            * largest(cofactors[..dim].iter().flat_map(|row| row[..dim].iter().copied()));
+    is_regular.then(|| {
+        from_fn(|i| from_fn(|j| if i < dim { cofactors[j][i] / determinant * columns[i].1 } else { 0.0 }))
+    })
+}
+
+fn largest(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(0.0, |most, value| most.max(value.abs()))
 }

@@ -1,10 +1,11 @@
 //! Points on a GPU, sorted by element. Sorting never waits, so what it finds stays in device memory.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::function::{Function, arguments};
 use super::indices::Indices;
 use super::memory::{Address, Allocation, Growing};
+use super::points::Scratch;
 use super::stream::Stream;
 use crate::codegen::{Helper, KernelId, MAX_DIGIT_BITS};
 use crate::error::Result;
@@ -14,6 +15,8 @@ const SUMMARY_BYTES: usize = 16;
 /// Of a cell, and of an item that is being sorted.
 const PAIR_BYTES: usize = 8;
 const INT_BYTES: usize = 4;
+/// The task of `grouping/keys.cu` that comes after those of [`Grouping`].
+const CHECK_OFFSETS: i32 = 3;
 
 /// The `PointSet` of `points/set.cu`.
 #[derive(Clone, Copy, Default)]
@@ -35,19 +38,19 @@ struct Digit {
     bits: u32,
 }
 
-/// Memory that the set's maps share. An apply holds the lock while it queues its kernels.
-#[derive(Default)]
-pub(super) struct Scratch {
-    pub values: Growing,
-    /// Kernels leave these counters at zero.
-    pub arrivals: Growing,
+/// The `Positions` of `grouping/keys.cu`.
+#[repr(C)]
+struct Positions {
+    arrays: [Address; 3],
+    count: i32,
+    width: i32,
 }
 
 pub(crate) struct PointSet {
     pub(super) argument: SetArgument,
     pub(super) grouping: Grouping,
     pub(super) scratch: Mutex<Scratch>,
-    pub(super) precision: Precision,
+    precision: Precision,
     /// In the order of [`Helper::OF_POINT_SETS`].
     helpers: Vec<Arc<Function>>,
     position_rows: usize,
@@ -95,15 +98,16 @@ impl PointSet {
         &self.helpers[index.expect("it is one of a point set's helpers")]
     }
 
-    /// Sorts the points by element. Their positions must be given next.
+    /// Sorts the points by element. Each array of positions is `[point][width]`, and together they have all rows.
     ///
     /// # Safety
-    /// The indices have the length that the grouping needs, and are valid until the stream has run the kernels.
+    /// The arrays have the lengths that the count needs, and are valid until the stream has run the kernels.
     pub unsafe fn group(
         &mut self,
         stream: &Stream,
         num_points: usize,
         indices: Indices,
+        arrays: &[Address],
         faults: Address,
     ) -> Result<()> {
         let num_elem = self.argument.num_elem;
@@ -123,6 +127,13 @@ impl PointSet {
         let counts =
             counts.reserve(stream, ((blocks + 1) << MAX_DIGIT_BITS).max(cell_blocks + 1) * INT_BYTES)?;
         self.argument = set;
+        self.scratch.get_mut().unwrap_or_else(PoisonError::into_inner).follow(stream, &set, self.grouping)?;
+        let width = self.position_rows / arrays.len();
+        let given = Positions {
+            arrays: std::array::from_fn(|axis| arrays[axis % arrays.len()]),
+            count: arrays.len() as i32,
+            width: width as i32,
+        };
 
         let key_bits = usize::BITS - num_elem.leading_zeros();
         let passes = key_bits.div_ceil(MAX_DIGIT_BITS);
@@ -134,12 +145,19 @@ impl PointSet {
             };
             let scan = |rows: usize, len: usize| launch(Helper::Scan, rows, arguments![counts, len as i32]);
             stream.zero(set.summary, SUMMARY_BYTES)?;
-            let work =
-                if self.grouping == Grouping::Elements { num_points } else { num_points.max(num_elem) };
-            self.helper(Helper::Keys).launch_for(
-                stream,
-                work,
-                arguments![set, self.grouping as i32, indices, unsorted, faults],
+            let keys = |task: i32, work| {
+                self.helper(Helper::Keys).launch_for(
+                    stream,
+                    work,
+                    arguments![set, task, indices, given, unsorted, faults],
+                )
+            };
+            if self.grouping == Grouping::Offsets {
+                keys(CHECK_OFFSETS, num_elem)?;
+            }
+            keys(
+                self.grouping as i32,
+                num_points.max(if self.grouping == Grouping::Counts { num_elem } else { 0 }),
             )?;
             for pass in 0..passes {
                 let bits = key_bits.div_ceil(passes);
@@ -151,31 +169,15 @@ impl PointSet {
             }
             launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 0_i32])?;
             scan(1, cell_blocks)?;
-            launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 1_i32])
-        }
-    }
-
-    /// Copies the positions into sorted order. Each array is `[point][width]`, and together they have all rows.
-    ///
-    /// # Safety
-    /// The arrays have that size, and are valid until the stream has run the kernels.
-    pub unsafe fn place(
-        &mut self,
-        stream: &Stream,
-        arrays: impl ExactSizeIterator<Item = Address>,
-        faults: Address,
-    ) -> Result<()> {
-        let (set, width) = (self.argument, self.position_rows / arrays.len());
-        for (index, array) in arrays.enumerate() {
-            let rows = set.positions + (index * width * set.num_points * self.precision.bytes()) as Address;
-            // SAFETY: these are the parameters of `grouping/gather.cu`.
-            unsafe {
+            launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 1_i32])?;
+            for (index, &array) in arrays.iter().enumerate() {
+                let rows = set.positions + (index * width * num_points * self.precision.bytes()) as Address;
                 self.helper(Helper::Gather).launch_for(
                     stream,
-                    set.num_points,
-                    arguments![set, array, width as i32, rows, faults],
-                )
-            }?;
+                    num_points,
+                    arguments![set, array, width as i32, rows],
+                )?;
+            }
         }
         Ok(())
     }

@@ -1,46 +1,61 @@
-//! The points family's kernels, with their arguments.
+//! The maps between nodal values and arbitrary points, with their arguments.
 
 use std::sync::{Arc, PoisonError};
 
 use super::function::{Function, arguments};
 use super::memory::{Address, Growing};
-use super::point_set::{PointSet, Scratch, SetArgument};
+use super::metric::Metric;
+use super::point_set::{PointSet, SetArgument};
 use super::stream::Stream;
 use crate::codegen::{Helper, KernelId, ShareGrid, Shares};
 use crate::error::Result;
-use crate::spec::{Direction, Grouping, PointEval, PointTables, PointsSpec, Scalar, Update};
+use crate::spec::{Direction, Grouping, PointTables, PointsSpec, Scalar, Update};
 
 /// Results of these sizes reach scattered points through scratch memory. Smaller ones are scattered within the
 /// L2 cache, and larger ones are not worth the memory.
 const GATHERED_BYTES: std::ops::Range<usize> = 8 << 20..2 << 30;
 
 pub(crate) struct PointKernel<T> {
-    spec: PointsSpec,
-    /// In the order of [`KernelId::of_points`].
-    functions: Vec<Arc<Function>>,
+    kernels: Kernels,
     tables: Vec<T>,
 }
 
-/// What one apply launches.
-struct Call<'a> {
-    function: &'a Function,
-    grid: ShareGrid,
-    /// Null where none is needed. In a transpose, they are the `Scratch` of `points/merge.cu`.
-    scratch: [Address; 2],
+#[derive(Clone)]
+struct Kernels {
+    spec: PointsSpec,
+    /// None if the tables do not suit it.
+    dense: Option<Arc<Function>>,
+    sparse: Arc<Function>,
+}
+
+/// Memory that the maps to one set of points share. An apply holds its lock while it queues its kernels.
+#[derive(Default)]
+pub(super) struct Scratch {
+    values: Growing,
+    /// Kernels leave these counters at zero.
+    arrivals: Growing,
+    users: Vec<Kernels>,
 }
 
 impl<T: Scalar> PointKernel<T> {
     pub fn new(stream: &Stream, spec: &PointsSpec, tables: &PointTables) -> Result<Self> {
+        let functions = stream.gpu.functions(&KernelId::of_points(spec))?;
+        let dense = Some(&functions[0])
+            .filter(|dense| tables.has_other_forms() || !dense.shares().needs_other_forms)
+            .cloned();
         Ok(Self {
-            spec: *spec,
-            functions: stream.gpu.functions(&KernelId::of_points(spec))?,
+            kernels: Kernels { spec: *spec, dense, sparse: Arc::clone(&functions[1]) },
             tables: tables.packed(),
         })
     }
 
     /// Allocates what an apply to these points needs.
     pub fn reserve(&self, stream: &Stream, points: &PointSet) -> Result<()> {
-        self.call(stream, points, &mut points.scratch.lock().unwrap_or_else(PoisonError::into_inner))
+        points
+            .scratch
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .serve(stream, points, &self.kernels)
             .map(drop)
     }
 
@@ -55,32 +70,28 @@ impl<T: Scalar> PointKernel<T> {
         (input, output): (Address, Address),
         fill: T,
     ) -> Result<()> {
+        let (set, spec, metric) =
+            (points.argument, &self.kernels.spec, metric.map_or(0, |metric| metric.values.address()));
         let mut lock = points.scratch.lock().unwrap_or_else(PoisonError::into_inner);
-        let Call { function, grid: ShareGrid { blocks, long_shares }, scratch } =
-            self.call(stream, points, &mut lock)?;
-        let (set, metric) = (points.argument, metric.map_or(0, |metric| metric.values.address()));
-        let (tables, shared_bytes) = (&self.tables[..], function.plan.shared_bytes);
-        // SAFETY: these are the parameters of `points/transpose.cu`, `points/forward.cu` and `grouping/restore.cu`.
+        let scratch @ [sorted, _] = lock.serve(stream, points, &self.kernels)?;
+        // SAFETY: these are the parameters of `points/transpose.cu` and `grouping/restore.cu`, and the caller vouches
+        // for the arrays.
         unsafe {
-            if self.spec.direction == Direction::Transpose {
+            if spec.direction == Direction::Transpose {
+                let (function, ShareGrid { blocks, long_shares }) = self.kernels.choose(stream, &set);
                 return function.launch(
                     stream,
                     blocks,
-                    shared_bytes,
-                    arguments![*tables, set, metric, input, output, scratch, long_shares],
+                    function.plan.shared_bytes,
+                    arguments![self.tables[..], set, metric, input, output, scratch, long_shares],
                 );
             }
-            let sorted = scratch[0];
-            function.launch(
-                stream,
-                blocks,
-                shared_bytes,
-                arguments![*tables, set, metric, input, output, sorted, fill, long_shares],
-            )?;
+            self.launch_forward(stream, set, [metric, input, output, sorted], fill)?;
             if sorted == 0 {
                 return Ok(());
             }
-            let (rows, adds) = (self.rows() as i32, i32::from(self.spec.update == Update::Add));
+            let (rows, adds) =
+                ((spec.num_channels() * spec.num_comp) as i32, i32::from(spec.update == Update::Add));
             points.helper(Helper::Restore).launch_for(
                 stream,
                 set.num_points,
@@ -89,133 +100,93 @@ impl<T: Scalar> PointKernel<T> {
         }
     }
 
-    fn rows(&self) -> usize {
-        self.spec.num_channels() * self.spec.num_comp
+    /// Of a forward map without a metric.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub(super) unsafe fn launch_in_sorted_order(
+        &self,
+        stream: &Stream,
+        points: &PointSet,
+        input: Address,
+        output: Address,
+    ) -> Result<()> {
+        let mut set = points.argument;
+        set.order = 0;
+        // SAFETY: the caller vouches for the arrays.
+        unsafe { self.launch_forward(stream, set, [0, input, output, 0], T::default()) }
     }
 
+    unsafe fn launch_forward(
+        &self,
+        stream: &Stream,
+        set: SetArgument,
+        [metric, input, output, sorted]: [Address; 4],
+        fill: T,
+    ) -> Result<()> {
+        let (function, ShareGrid { blocks, long_shares }) = self.kernels.choose(stream, &set);
+        // SAFETY: these are the parameters of `points/forward.cu`, and the caller vouches for the arrays.
+        unsafe {
+            function.launch(
+                stream,
+                blocks,
+                function.plan.shared_bytes,
+                arguments![self.tables[..], set, metric, input, output, sorted, fill, long_shares],
+            )
+        }
+    }
+}
+
+impl Kernels {
     fn choose(&self, stream: &Stream, set: &SetArgument) -> (&Function, ShareGrid) {
-        let function = &self.functions
-            [usize::from(set.num_points < self.functions[0].shares().dense_from * set.num_elem)];
+        let dense =
+            self.dense.as_ref().filter(|dense| set.num_points >= dense.shares().dense_from * set.num_elem);
+        let function = dense.unwrap_or(&self.sparse);
         let zeroes = self.spec.direction == Direction::Transpose && self.spec.update == Update::Overwrite;
         let cells = if zeroes { set.num_elem } else { set.num_elem.min(set.num_points) };
         (function, function.grid_for(stream, set.num_points + function.shares().cell_cost * cells))
     }
 
-    fn call(&self, stream: &Stream, points: &PointSet, memory: &mut Scratch) -> Result<Call<'_>> {
-        let (function, grid @ ShareGrid { blocks, .. }) = self.choose(stream, &points.argument);
-        let (shares, num_points) = (function.shares(), points.argument.num_points);
-        let bytes = self.rows() * num_points * size_of::<T>();
-        let scratch = match self.spec.direction {
-            Direction::Forward
-                if points.grouping == Grouping::Elements && GATHERED_BYTES.contains(&bytes) =>
-            {
-                [memory.values.reserve(stream, bytes)?, 0]
-            }
-            Direction::Transpose if blocks > shares.parts && num_points > shares.min_share => [
-                memory.values.reserve(stream, blocks * shares.scratch_len * size_of::<T>())?,
-                memory.arrivals.reserve(stream, blocks * 2 * Shares::TREE_LEVELS * size_of::<u32>())?,
-            ],
-            _ => [0, 0],
-        };
-        Ok(Call { function, grid, scratch })
-    }
-}
-
-/// What each point's results are multiplied by, in sorted order.
-pub(crate) struct Metric<T> {
-    values: Growing,
-    rows: usize,
-    kernels: MetricKernels<T>,
-}
-
-enum MetricKernels<T> {
-    InverseJacobian { gradient: PointKernel<T>, invert: Arc<Function> },
-    SourceScale { scales: Arc<Function>, deltas: Arc<Function>, tables: Vec<T> },
-}
-
-impl<T: Scalar> Metric<T> {
-    /// The spec is that of a source, or of the gradient of the coordinates.
-    pub fn new(stream: &Stream, spec: &PointsSpec, tables: &PointTables) -> Result<Self> {
-        let helper = |helper| stream.gpu.function(KernelId::Helper(helper, spec.precision));
-        let (rows, kernels) = if spec.eval == PointEval::Source {
-            let (scales, deltas) = (helper(Helper::scales(spec))?, helper(Helper::deltas(spec))?);
-            (1, MetricKernels::SourceScale { scales, deltas, tables: tables.packed() })
-        } else {
-            let (gradient, invert) =
-                (PointKernel::new(stream, spec, tables)?, helper(Helper::Invert { dim: spec.dim })?);
-            (gradient.rows(), MetricKernels::InverseJacobian { gradient, invert })
-        };
-        Ok(Self { values: Growing::default(), rows, kernels })
-    }
-
-    /// # Safety
-    /// `nodal` holds the Jacobian determinants or the coordinates of all elements, and is valid until the stream
-    /// has run the kernels.
-    pub unsafe fn refresh(
-        &mut self,
-        stream: &Stream,
-        points: &PointSet,
-        nodal: Address,
-        faults: Address,
-    ) -> Result<()> {
-        let set = points.argument;
-        let values = self.values.reserve(stream, self.rows * set.num_points * size_of::<T>())?;
-        // SAFETY: these are the parameters of `sources/scales.cu`, `points/forward.cu` and `points/invert.cu`.
-        unsafe {
-            match &self.kernels {
-                MetricKernels::SourceScale { scales, tables, .. } => scales.launch_for(
-                    stream,
-                    set.num_points,
-                    arguments![tables[..], set, nodal, values, faults],
-                ),
-                MetricKernels::InverseJacobian { gradient, invert } => {
-                    let (function, ShareGrid { blocks, long_shares }) = gradient.choose(stream, &set);
-                    let (mut in_sorted_order, null): (_, Address) = (set, 0);
-                    in_sorted_order.order = null;
-                    function.launch(
-                        stream,
-                        blocks,
-                        function.plan.shared_bytes,
-                        arguments![
-                            gradient.tables[..],
-                            in_sorted_order,
-                            null,
-                            nodal,
-                            values,
-                            null,
-                            T::default(),
-                            long_shares
-                        ],
-                    )?;
-                    invert.launch_for(stream, set.num_points, arguments![set, values, faults])
-                }
-            }
+    /// Of [`Scratch`]'s values and arrivals.
+    fn scratch_bytes(&self, stream: &Stream, set: &SetArgument, grouping: Grouping) -> [usize; 2] {
+        let value_bytes = self.spec.precision.bytes();
+        if self.spec.direction == Direction::Forward {
+            let bytes = self.spec.num_channels() * self.spec.num_comp * set.num_points * value_bytes;
+            return [
+                if grouping == Grouping::Elements && GATHERED_BYTES.contains(&bytes) { bytes } else { 0 },
+                0,
+            ];
         }
+        let (function, ShareGrid { blocks, .. }) = self.choose(stream, set);
+        let may_split = blocks > function.shares().parts && set.num_points > function.shares().min_share;
+        [function.shares().scratch_len * value_bytes, 2 * Shares::TREE_LEVELS * size_of::<u32>()]
+            .map(|each| usize::from(may_split) * blocks * each)
+    }
+}
+
+impl Scratch {
+    /// Grows with the points, so that no apply has to allocate after its first.
+    pub fn follow(&mut self, stream: &Stream, set: &SetArgument, grouping: Grouping) -> Result<()> {
+        for user in &self.users {
+            let [values, arrivals] = user.scratch_bytes(stream, set, grouping);
+            self.values.reserve(stream, values)?;
+            self.arrivals.reserve(stream, arrivals)?;
+        }
+        Ok(())
     }
 
-    /// Of a source's metric: a field for each point.
-    ///
-    /// # Safety
-    /// The output has these `len` values, and is valid until the stream has run the kernel.
-    pub unsafe fn write_deltas(
-        &self,
-        stream: &Stream,
-        points: &PointSet,
-        output: Address,
-        len: usize,
-    ) -> Result<()> {
-        let MetricKernels::SourceScale { deltas, tables, .. } = &self.kernels else {
-            unreachable!("it is no source")
-        };
-        let set = points.argument;
-        // SAFETY: these are the parameters of `sources/deltas.cu`.
-        unsafe {
-            stream.zero(output, len * size_of::<T>())?;
-            deltas.launch_for(
-                stream,
-                set.num_points,
-                arguments![tables[..], set, self.values.address(), output],
-            )
+    /// The values and arrivals, or null where none are needed. They are the `Scratch` of `points/merge.cu`.
+    fn serve(&mut self, stream: &Stream, points: &PointSet, user: &Kernels) -> Result<[Address; 2]> {
+        if !self
+            .users
+            .iter()
+            .any(|known| known.spec == user.spec && known.dense.is_some() == user.dense.is_some())
+        {
+            self.users.push(user.clone());
         }
+        let reserve =
+            |memory: &mut Growing, bytes| if bytes > 0 { memory.reserve(stream, bytes) } else { Ok(0) };
+        let [values, arrivals] = user.scratch_bytes(stream, &points.argument, points.grouping);
+        Ok([reserve(&mut self.values, values)?, reserve(&mut self.arrivals, arrivals)?])
     }
 }

@@ -79,6 +79,7 @@ struct TilesArgument {
     count: i32,
     batch_fields: i32,
     block_fields: i32,
+    neighbours: i32,
 }
 
 struct Tiles {
@@ -160,13 +161,14 @@ impl Remapper {
                         arguments![some, columns, output, fill],
                     ),
                     Some((tiles, batch)) => {
-                        let blocks = tiles.count * count.div_ceil(batch.block_fields);
+                        let blocks = tiles.count * batch.blocks_per_tile;
                         let tiles = TilesArgument {
                             points: tiles.points.address(),
                             visits: tiles.visits.address(),
                             weights: tiles.weights.address(),
                             count: tiles.count as i32,
                             block_fields: batch.block_fields as i32,
+                            neighbours: batch.neighbours as i32,
                             batch_fields: batch.fields as i32,
                         };
                         functions[1].launch(
@@ -199,7 +201,7 @@ impl Remapper {
         let function = &self.functions(stream, Direction::Transpose, update)?[0];
         let Members { order, starts, num_cells } = &self.members;
         let members = [order.address(), starts.address(), *num_cells as u64];
-        let work = num_fields * num_cells * levels.counts.num_levels;
+        let work = num_fields * num_cells * levels.counts.num_levels.div_ceil(function.plan.threads);
         // SAFETY: these are the parameters of `remap/transpose.cu`.
         unsafe {
             function.launch_for(

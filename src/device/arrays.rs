@@ -40,7 +40,7 @@ impl<'a, T: Scalar> Arrays<'a, T> {
     }
 
     pub fn without_input(device: &'a Device, output: ViewMut<'a, T>) -> Result<Self> {
-        Self::new(device, View::new(device.place(), std::ptr::dangling(), 0), output)
+        Self::new(device, View::empty(device), output)
     }
 
     /// The inverse of [`new`](Self::new), for the same device.

@@ -87,59 +87,43 @@ impl<T: Scalar> PointSet<T> {
         self.state.read().unwrap_or_else(PoisonError::into_inner).num_points
     }
 
-    /// Without indices, each point stays in its element. The positions are one array, or one for each axis.
+    /// The positions are one array, or one for each axis.
     pub fn move_points<I: Integer>(
         &self,
         device: &Device,
-        indices: Option<View<'_, I>>,
+        indices: View<'_, I>,
         positions: &[View<'_, T>],
         reporting: Reporting,
     ) -> Result<()> {
         let (arrays, num_points) = self.split_positions(positions)?;
-        let reporting = indices.iter().fold(reporting, Reporting::given);
-        let reporting = arrays.iter().fold(reporting, Reporting::given);
-        let indices = indices
-            .map(|view| Resident::new(self.check_indices(view.len(), num_points)?, device, view))
-            .transpose()?;
+        let reporting = arrays.iter().fold(reporting.given(&indices), Reporting::given);
+        let indices = Resident::new(self.check_indices(indices.len(), num_points)?, device, indices)?;
         let arrays = arrays
             .into_iter()
             .map(|view| Resident::new(self.form.role(), device, view))
             .collect::<Result<Vec<_>>>()?;
 
-        let mut state = if indices.is_some() {
-            self.state.write().unwrap_or_else(PoisonError::into_inner)
-        } else {
-            self.write()?
-        };
-        require!(
-            indices.is_some() || num_points == state.num_points,
-            "the {} are those of {num_points} points; the set has {}",
-            self.form.role(),
-            state.num_points
-        );
+        let mut state = self.state.write().unwrap_or_else(PoisonError::into_inner);
         (state.num_points, state.is_whole) = (num_points, false);
         let base = if self.grouping == Grouping::Counts { 0 } else { self.form.base };
         let faults = match (&mut state.store, device.cuda_stream()) {
             (Store::Cpu(points, metrics), _) => {
                 let mut faults = Faults::default();
-                if let Some(indices) = &indices {
-                    points.group(self.grouping, num_points, indices.as_slice(), base, &mut faults);
-                }
-                points.place(&arrays.iter().map(Resident::as_slice).collect::<Vec<_>>(), &mut faults);
+                let arrays: Vec<_> = arrays.iter().map(Resident::as_slice).collect();
+                points.group(self.grouping, (indices.as_slice(), base), &arrays, &mut faults);
                 metrics.iter_mut().for_each(|metric| metric.refresh(points, &mut faults));
                 faults
             }
             // SAFETY: the arrays are valid on this stream, and have been counted.
             (Store::Gpu(points, metrics), Some(stream)) => reporting.on_gpu(stream, |faults| unsafe {
-                if let Some(indices) = &indices {
-                    points.group(
-                        stream,
-                        num_points,
-                        cuda::Indices::new::<I>(indices.address(), base),
-                        faults,
-                    )?;
-                }
-                points.place(stream, arrays.iter().map(Resident::address), faults)?;
+                let arrays: Vec<_> = arrays.iter().map(Resident::address).collect();
+                points.group(
+                    stream,
+                    num_points,
+                    cuda::Indices::new::<I>(indices.address(), base),
+                    &arrays,
+                    faults,
+                )?;
                 metrics.iter_mut().try_for_each(|metric| metric.refresh(stream, points, faults))
             })?,
             (Store::Gpu(..), None) => unreachable!("points stay on their processor"),
@@ -157,7 +141,7 @@ impl<T: Scalar> PointSet<T> {
             (Store::Gpu(_, metrics), Some(stream)) => Metric {
                 owner,
                 nodal: copy,
-                values: cuda::Metric::new(stream, &source.spec, &source.tables)?,
+                values: cuda::Metric::new(stream, &source.spec, &source.tables, self.form.num_elem)?,
             }
             .join(metrics),
             (Store::Gpu(..), None) => unreachable!("points stay on their processor"),
@@ -184,6 +168,8 @@ impl<T: Scalar> PointSet<T> {
             }
             (Store::Gpu(points, metrics), Some(stream)) => {
                 let metric = Metric::with_nodal(metrics, source, device, nodal)?;
+                // SAFETY: the nodal values have been counted, and are this metric's own.
+                unsafe { metric.values.adopt(stream, points, metric.nodal.view().address()) }?;
                 reporting.on_gpu(stream, |faults| metric.refresh(stream, points, faults))?
             }
             (Store::Gpu(..), None) => unreachable!("points stay on their processor"),

@@ -158,11 +158,14 @@ impl<T: Scalar> RemapKernels<T> {
             Arrays::new(&self.device, array.view, (&mut output).into())?;
             num_fields += self.fields(counts, array)?.len();
         }
-        self.check_output(output.len(), num_fields, self.values_len(counts))?;
+        // Without elements, only the output tells how many fields there are. No kernel reads them.
+        let unread = if self.num_elem == 0 { output.len() / self.values_len(counts).max(1) } else { 0 };
+        self.check_output(output.len(), num_fields + unread, self.values_len(counts))?;
         if output.is_empty() {
             return Ok(());
         }
         let fields = arrays.flat_map(|array| self.fields(counts, array).into_iter().flatten());
+        let fields = fields.chain(std::iter::repeat_n((View::empty(&self.device), 0), unread));
         match (&self.store, &levels.store, Arrays::without_input(&self.device, output)?.located) {
             (ColumnStore::Cpu(columns), TargetStore::Cpu(targets), Located::Host { output, .. }) => {
                 let targets = &targets.read().unwrap_or_else(PoisonError::into_inner);
@@ -203,6 +206,9 @@ impl<T: Scalar> RemapKernels<T> {
         };
         let num_fields = self.num_fields(side, counts, len)?;
         self.check_output(output_len, num_fields, self.nodal_len(counts))?;
+        if output_len == 0 {
+            return Ok(());
+        }
         let strides = layout.strides(self.num_elem, num_fields, self.spec.num_nodes() * counts.num_levels);
         match (&self.store, &levels.store, arrays.located) {
             (ColumnStore::Cpu(columns), TargetStore::Cpu(targets), Located::Host { input, output }) => {
@@ -216,18 +222,20 @@ impl<T: Scalar> RemapKernels<T> {
                 }
                 Ok(())
             }
-            // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
             (
                 ColumnStore::Gpu(remapper),
                 TargetStore::Gpu(targets),
                 Located::Gpu { stream, input, output },
-            ) => unsafe {
+            ) => {
                 remapper.prepare(stream, Direction::Transpose, update)?;
-                if update == Update::Overwrite {
-                    stream.zero(output, output_len * size_of::<T>())?;
+                // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
+                unsafe {
+                    if update == Update::Overwrite {
+                        stream.zero(output, output_len * size_of::<T>())?;
+                    }
+                    remapper.launch_transpose(stream, targets, (input, output), update, num_fields, strides)
                 }
-                remapper.launch_transpose(stream, targets, (input, output), update, num_fields, strides)
-            },
+            }
             _ => unreachable!("all are on one processor"),
         }
     }
@@ -239,7 +247,7 @@ impl<T: Scalar> RemapKernels<T> {
         array: &FieldArray<'a, T>,
     ) -> Result<impl ExactSizeIterator<Item = (View<'a, T>, usize)> + use<'a, T>> {
         let (view, num_fields) = (array.view, self.num_fields(Direction::Forward, counts, array.view.len())?);
-        let selection = array.selection.clone().unwrap_or(0..num_fields);
+        let selection = array.selection.clone().filter(|_| self.num_elem > 0).unwrap_or(0..num_fields);
         require!(
             selection.start <= selection.end && selection.end <= num_fields,
             "the fields {selection:?} are selected from an array of {num_fields}"

@@ -51,6 +51,10 @@ impl<'a, T: Value> View<'a, T> {
         Self { pointer, len, place, borrow: PhantomData }
     }
 
+    pub(super) fn empty(device: &Device) -> Self {
+        Self::new(device.place(), std::ptr::dangling(), 0)
+    }
+
     pub(super) fn at(device: &Device, address: Address, len: usize) -> Self {
         Self::new(device.place(), std::ptr::with_exposed_provenance(address as usize), len)
     }
@@ -62,7 +66,7 @@ impl<'a, T: Value> View<'a, T> {
     /// work that is not ordered with the device's stream, until that stream has run every call that got the view.
     pub unsafe fn from_raw(device: &Device, pointer: *const T, len: usize) -> Result<Self> {
         if len == 0 {
-            return Ok(Self::new(device.place(), std::ptr::dangling(), 0));
+            return Ok(Self::empty(device));
         }
         require!(!pointer.is_null(), "the pointer to {len} values is null");
         require!(

@@ -92,7 +92,7 @@ impl<T: Scalar> PointsBuilder<T> {
         Shape { dim: form.dim, p: form.num_weights.unwrap_or(1), q: 1, num_comp: 1 }.validate()?;
         check_num_elem(form.num_elem)?;
         let set = PointSet::new(&device, form, grouping)?;
-        set.move_points(&device, Some(indices), &positions.0, Reporting::Now)?;
+        set.move_points(&device, indices, &positions.0, Reporting::Now)?;
         Ok(Points { device, set: Arc::new(set) })
     }
 }

@@ -38,20 +38,15 @@ impl<T: Scalar> Points<T> {
     /// Replaces the points by any number of others. `indices` are elements, offsets or counts, as when the set
     /// was made.
     ///
-    /// With all arrays on the GPU, it only queues kernels. A bad index then leaves its points unlocated, and
-    /// is an error of the next [`check`](Self::check), synchronize or download. With a host array, the points
+    /// With all arrays on the GPU, it only queues kernels. A bad index or position then leaves its points
+    /// unlocated, as a bad offset does all of them, and is an error of the next [`check`](Self::check), synchronize or download. With a host array, the points
     /// change in the same way, and the error comes at once.
     pub fn update<'a, I: Integer>(
         &mut self,
         indices: impl Into<View<'a, I>>,
         positions: impl Into<Positions<'a, T>>,
     ) -> Result<()> {
-        self.set.move_points(&self.device, Some(indices.into()), &positions.into().0, Reporting::Later)
-    }
-
-    /// As [`update`](Self::update), for points that stay in their elements. It sorts nothing.
-    pub fn update_positions<'a>(&mut self, positions: impl Into<Positions<'a, T>>) -> Result<()> {
-        self.set.move_points::<i32>(&self.device, None, &positions.into().0, Reporting::Later)
+        self.set.move_points(&self.device, indices.into(), &positions.into().0, Reporting::Later)
     }
 
     /// Waits for the stream, and returns the first bad item that an update on it has met since the last wait.

@@ -68,7 +68,7 @@ impl Column {
         let low = self.levels.partition_point(|&level| level <= z).clamp(1, last) - 1;
         let share = |from: f64, to: f64| (z - from) / (to - from);
         let xi = match self.staggering {
-            Staggering::ClimaCoreCentres => {
+            Staggering::ClimaCoreCentres if (self.levels[0]..=self.levels[last]).contains(&z) => {
                 let face = self.faces[low + 1];
                 if z < face { -share(face, self.levels[low]) } else { share(face, self.levels[low + 1]) }
             }

@@ -5,8 +5,8 @@
 //! `f32` holds at any order. The anchors are the basis's nodes, or else the points of its table, whose columns then
 //! combine the polynomials.
 
-use super::Scalar;
 use super::shape::MAX_POINTS_1D;
+use super::{Precision, Scalar};
 use crate::error::{Result, require};
 use crate::math::chebyshev_expansion;
 
@@ -23,26 +23,29 @@ impl Weights {
 
 #[derive(Debug, Clone)]
 pub(crate) struct PointTables {
-    /// A factor is rate × (x − centre) + shift.
-    centre: f64,
+    /// Rounded to the scalar type, as coordinates are.
+    anchors: Vec<f64>,
     rates: Vec<f64>,
-    shifts: Vec<f64>,
+    centre: f64,
     /// What a source multiplies each function by.
     pub node_factors: Vec<f64>,
     /// `[anchor][function]`, unless the anchors are the nodes.
     fit: Option<Vec<f64>>,
-    /// Of a Lagrange basis: the rate of [`chebyshev_expansion`]'s variable, and then its table.
-    modes: Vec<f64>,
+    /// Of a Lagrange basis whose nodes are spread well enough, in t = stretch × (x − centre): the stretch; the shifts
+    /// and scales with which a polynomial is scale × ∏ (t + shift); and its [`chebyshev_expansion`].
+    other_forms: Option<Vec<f64>>,
 }
 
 impl PointTables {
     /// `fit` has a row of `p` values for each anchor.
     pub fn new<T: Scalar>(anchors: &[f64], fit: Option<&[f64]>, p: usize) -> Result<Self> {
-        let count = anchors.len();
+        let round = |value: f64| -> f64 { T::from_f64(value).into() };
+        let (anchors, count): (Vec<_>, _) = (anchors.iter().copied().map(round).collect(), anchors.len());
         let extreme = |pick: fn(f64, f64) -> f64| anchors.iter().copied().reduce(pick).unwrap_or(0.0);
         let (lowest, highest) = (extreme(f64::min), extreme(f64::max));
         // In this unit the products of gaps cannot overflow.
-        let unit = if count > 1 { (highest - lowest) / 4.0 } else { 1.0 };
+        let (centre, unit) =
+            (round(lowest.midpoint(highest)), if count > 1 { (highest - lowest) / 4.0 } else { 1.0 });
         let gap_product =
             |k: usize| (0..count).filter(|&j| j != k).map(|j| (anchors[k] - anchors[j]) / unit).product();
         let gaps: Vec<f64> = (0..count).map(gap_product).collect();
@@ -51,23 +54,39 @@ impl PointTables {
         let sign = if count.is_multiple_of(2) { gaps.iter().map(|gap| gap.signum()).product() } else { 1.0 };
         let guess = sign * gaps.iter().map(|gap| gap.abs().powf(exponent)).product::<f64>();
         let root = guess * (guess * gaps.iter().map(|gap| gap / guess).product::<f64>()).abs().powf(exponent);
-
-        let centre: f64 = T::from_f64(lowest.midpoint(highest)).into();
-        let rates: Vec<f64> = gaps.iter().map(|gap| T::from_f64(gap / root / unit).into()).collect();
-        let shifts = rates.iter().zip(anchors).map(|(rate, anchor)| rate * (centre - anchor)).collect();
-        let modes = match fit {
-            None => [vec![1.0 / unit], chebyshev_expansion(anchors, centre, unit)].concat(),
-            Some(_) => Vec::new(),
-        };
-        let tables =
-            Self { centre, modes, rates, shifts, node_factors: vec![1.0; p], fit: fit.map(Vec::from) };
+        let rates: Vec<_> = gaps.iter().map(|gap| gap / root / unit).collect();
         require!(
-            tables.packed::<T>().iter().all(|&entry| entry.into().is_finite()),
+            rates.iter().all(|&rate| round(rate).is_finite() && round(rate) != 0.0),
             "the basis's {} are too close together to evaluate it between them in {}",
             if fit.is_some() { "points" } else { "nodes" },
             T::PRECISION
         );
-        Ok(tables)
+
+        // The other forms have errors in proportion to the polynomials' size anywhere, not only at the point.
+        const MAX_COEFFICIENT: f64 = 4.0;
+        let expansion = fit.is_none().then(|| chebyshev_expansion(&anchors, centre, unit));
+        let other_forms = expansion
+            .filter(|expansion| expansion.iter().all(|entry| entry.abs() <= MAX_COEFFICIENT))
+            .map(|expansion| {
+                let monic = anchors
+                    .iter()
+                    .map(|anchor| (centre - anchor) / unit)
+                    .chain(gaps.iter().map(|gap| 1.0 / gap));
+                [1.0 / unit].into_iter().chain(monic).chain(expansion).collect()
+            });
+        Ok(Self { anchors, rates, centre, node_factors: vec![1.0; p], fit: fit.map(Vec::from), other_forms })
+    }
+
+    /// For points that bring their own weights.
+    pub fn unused(p: usize) -> Self {
+        Self {
+            anchors: vec![0.0; p],
+            rates: vec![0.0; p],
+            centre: 0.0,
+            node_factors: vec![1.0; p],
+            fit: None,
+            other_forms: None,
+        }
     }
 
     /// Whether the products need a minus sign, which no real rates can supply for this many anchors.
@@ -75,22 +94,24 @@ impl PointTables {
         num_anchors % 4 == 3
     }
 
-    /// For points that bring their own weights.
-    pub fn unused(p: usize) -> Self {
-        Self {
-            centre: 0.0,
-            rates: vec![0.0; p],
-            shifts: vec![0.0; p],
-            node_factors: vec![1.0; p],
-            fit: None,
-            modes: Vec::new(),
-        }
+    /// Whether a kernel takes a factor as one multiply-add, rate × (x − centre) + shift. That cancels near the
+    /// anchor, which only few anchors in `f64` can afford.
+    pub fn is_fused(precision: Precision, num_anchors: usize) -> bool {
+        precision == Precision::F64 && num_anchors <= 10
     }
 
-    /// The `Tables` of `points/weights.cu`. A kernel that needs no modes takes only what comes before them.
+    pub fn has_other_forms(&self) -> bool {
+        self.other_forms.is_some()
+    }
+
+    /// The `Tables` of `points/weights.cu`. A kernel that needs no other form takes only what comes before them.
     pub fn packed<T: Scalar>(&self) -> Vec<T> {
-        let fit = self.fit.as_deref().unwrap_or_default();
-        let parts = [&[self.centre][..], &self.rates, &self.shifts, &self.node_factors, fit, &self.modes];
+        let is_fused = Self::is_fused(T::PRECISION, self.anchors.len());
+        let shift =
+            |(rate, anchor): (&f64, &f64)| if is_fused { rate * (self.centre - anchor) } else { -anchor };
+        let shifts: Vec<_> = self.rates.iter().zip(&self.anchors).map(shift).collect();
+        let rest = self.fit.as_deref().or(self.other_forms.as_deref()).unwrap_or_default();
+        let parts = [&[self.centre][..], &self.rates, &shifts, &self.node_factors, rest];
         parts.into_iter().flatten().copied().map(T::from_f64).collect()
     }
 
@@ -107,7 +128,7 @@ impl PointTables {
 
     fn lagrange(&self, x: f64, weights: &mut Weights) {
         let multiply = |(product, slope): (f64, f64), k: usize| {
-            let factor = self.rates[k] * (x - self.centre) + self.shifts[k];
+            let factor = self.rates[k] * (x - self.anchors[k]);
             (product * factor, slope * factor + product * self.rates[k])
         };
         let count = self.rates.len();

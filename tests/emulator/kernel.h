@@ -16,7 +16,13 @@ static EmulatedBlock* emulated_block;
 
 // Every lane of the warp must take part, whatever the mask.
 #define __syncwarp() emulated_block->exchange(0, __LINE__)
-#define __shfl_sync(mask, value, lane) emulated_block->exchange(value, __LINE__)[(lane) % 32]
+#define __shfl_sync(mask, value, lane) emulated_shuffle(value, (lane) % 32, __LINE__)
+template <class T>
+T emulated_shuffle(T value, int lane, int source_line) {
+  int* const words = reinterpret_cast<int*>(&value);
+  for (unsigned k = 0; k < sizeof(T) / sizeof(int); k++) words[k] = emulated_block->exchange(words[k], source_line)[lane];
+  return value;
+}
 #define __shfl_up_sync(mask, value, distance) \
   __shfl_sync(mask, value, threadIdx.x % 32 < distance ? threadIdx.x : threadIdx.x - distance)
 #define __ballot_sync(mask, holds) emulated_ballot(emulated_block->exchange(holds, __LINE__))
@@ -26,20 +32,22 @@ inline unsigned emulated_ballot(const int* votes) {
   return lanes;
 }
 
-// The tensor cores' product, with the fragments of PTX's mma.m16n8k4.f64.
-inline void emulated_mma(double* upper, double* lower, double a_upper, double a_lower, double b) {
-  const double own[] = {a_upper, a_lower, b};
-  int words[32][6];
-  for (int word = 0; word < 6; word++) {
+// The tensor cores' product, with the fragments of PTX's mma.m16n8k8.f64.
+inline void emulated_mma(double* upper, double* lower, const double* a_upper, const double* a_lower, const double* b) {
+  const double own[] = {a_upper[0], a_upper[1], a_lower[0], a_lower[1], b[0], b[1]};
+  int words[32][12];
+  for (int word = 0; word < 12; word++) {
     const int* all = emulated_block->exchange(reinterpret_cast<const int*>(own)[word], __LINE__);
     for (int lane = 0; lane < 32; lane++) words[lane][word] = all[lane];
   }
-  const auto* brought = reinterpret_cast<const double(*)[3]>(words);
+  const auto* brought = reinterpret_cast<const double(*)[3][2]>(words);
   const int lane = threadIdx.x % 32;
-  for (int k = 0; k < 8; k++) {
-    const double* row = brought[lane / 4 * 4 + k / 2];
-    const double column = brought[(lane % 4 * 2 + k % 2) * 4 + k / 2][2];
-    upper[k % 2] += row[0] * column, lower[k % 2] += row[1] * column;
+  for (int column = 0; column < 2; column++) {
+    for (int k = 0; k < 8; k++) {
+      const auto& a = brought[lane / 4 * 4 + k % 4];
+      const double factor = brought[(lane % 4 * 2 + column) * 4 + k % 4][2][k / 4];
+      upper[column] += a[0][k / 4] * factor, lower[column] += a[1][k / 4] * factor;
+    }
   }
 }
 

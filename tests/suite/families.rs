@@ -29,7 +29,7 @@ fn dump_lists_each_kernel_once() {
     };
     assert_eq!(
         own("points --dim 2 --p 3 --op physical_grad_t"),
-        "points_physical_grad_t_2d_p3_c1_f64_dense points_physical_grad_t_2d_p3_c1_f64_sparse points_invert_2d_f64 \
+        "points_physical_grad_t_2d_p3_c1_f64_dense points_physical_grad_t_2d_p3_c1_f64_sparse points_centre_f64 points_invert_2d_f64 \
          points_grad_2d_p3_c2_f64_dense points_grad_2d_p3_c2_f64_sparse"
     );
     assert_eq!(

@@ -4,7 +4,8 @@
 use serde::Serialize;
 
 use super::{
-    Choices, Deal, Density, even_part, kinds, min_blocks, odd_vectors, position_rows, registers, vector_len,
+    Choices, Deal, Density, Functions, even_part, has_costly_derivatives, kinds, min_blocks, odd_vectors,
+    position_rows, registers, vector_len,
 };
 use crate::codegen::Arch;
 use crate::spec::{PointEval, PointWeights, PointsSpec};
@@ -82,9 +83,9 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
     let (waves, long_share, wave_steps) = if has_many_arrays {
         (32, 1, 4)
     } else if is_dense {
-        (2, 4, 1)
+        (2, 5, 1)
     } else {
-        (4, 1, 2)
+        (8, 1, 2)
     };
     // A step that ends with its element leaves lanes idle, so it takes a few while they fit.
     let least_cells = ((8 << 10) / cell_bytes).clamp(if cell_bytes <= 8 << 10 { 2 } else { 1 }, 3);
@@ -122,8 +123,13 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         + 8 * (mapping.lane_points * kinds(spec)).saturating_sub(4)
         + if is_large { 24 } else { 0 };
     deal.min_blocks = min_blocks(spec, arch, needed, shared_len);
+    let mut functions = Functions::new(spec.weights, spec.p, spec.precision);
+    functions.is_monic =
+        is_dense && has_costly_derivatives(spec) && part_comps == 1 && spec.num_nodes() >= 64;
+    functions.is_negated &= !functions.is_monic;
+    let shared_len = shared_len + usize::from(functions.is_monic) * spec.num_nodes();
     let dense_from = (deal.step_points() / deal.step_cells * 5 / 8).max(deal.team_points);
-    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, is_modal: false, dense_from }
+    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, functions, dense_from }
 }
 
 /// The second result is the length of all shared memory.

@@ -11,7 +11,7 @@ mod transpose;
 use serde::Serialize;
 
 use super::{Arch, Launch, Plan, Shares, Work, tag};
-use crate::spec::{Direction, Layout, PointEval, PointTables, PointWeights, PointsSpec, Update};
+use crate::spec::{Direction, Layout, PointEval, PointTables, PointWeights, PointsSpec, Precision, Update};
 
 /// How many points an element has on average. A launch chooses by it; either kernel serves any points.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -61,11 +61,13 @@ pub(super) struct Functions {
     num_anchors: usize,
     axis_rows: usize,
     is_negated: bool,
+    is_fused: bool,
     is_modal: bool,
+    is_monic: bool,
 }
 
 impl Functions {
-    pub fn new(weights: PointWeights, p: usize) -> Self {
+    pub fn new(weights: PointWeights, p: usize, precision: Precision) -> Self {
         let (kind, num_anchors, axis_rows) = match weights {
             PointWeights::Lagrange => ("lagrange", p, 1),
             PointWeights::Tables { q } => ("tables", q, 1),
@@ -76,6 +78,8 @@ impl Functions {
             num_anchors,
             axis_rows,
             is_modal: false,
+            is_monic: false,
+            is_fused: PointTables::is_fused(precision, num_anchors),
             is_negated: PointTables::is_negated(num_anchors),
         }
     }
@@ -98,7 +102,7 @@ struct Choices<M, S> {
     /// Parts into which one component of an element is cut.
     slabs: usize,
     scratch_len: usize,
-    is_modal: bool,
+    functions: Functions,
     dense_from: usize,
 }
 
@@ -132,8 +136,7 @@ pub(super) fn plan_transpose(spec: &PointsSpec, density: Density, arch: Arch) ->
 }
 
 fn plan<M, S>(spec: &PointsSpec, density: Density, choices: Choices<M, S>) -> PointsPlan<M, S> {
-    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, is_modal, dense_from } = choices;
-    let functions = Functions { is_modal, ..Functions::new(spec.weights, spec.p) };
+    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, functions, dense_from } = choices;
     let name = format!(
         "points_{}{}{}_{}d_p{}{}_c{}_{}{}_{}",
         spec.eval.name(),
@@ -152,6 +155,7 @@ fn plan<M, S>(spec: &PointsSpec, density: Density, choices: Choices<M, S>) -> Po
         cell_cost: cell_cost(spec, &deal),
         parts: slabs * spec.num_comp.div_ceil(deal.part_comps),
         waves: deal.waves,
+        needs_other_forms: functions.is_modal || functions.is_monic,
         wave_steps: deal.wave_steps,
         dense_from,
         long_share: deal.long_share,
@@ -203,6 +207,14 @@ fn cell_cost(spec: &PointsSpec, deal: &Deal) -> usize {
     nodal.div_ceil(moved.max(computed)).max(deal.step_points() / deal.step_cells / 2)
 }
 
+/// Whether another form of the polynomials pays, which has cheaper derivatives but some work for each element.
+fn has_costly_derivatives(spec: &PointsSpec) -> bool {
+    spec.weights == PointWeights::Lagrange
+        && spec.eval.has_grad()
+        && spec.dim > 1
+        && (36..=81).contains(&spec.num_nodes())
+}
+
 fn position_rows(spec: &PointsSpec) -> usize {
     spec.dim * spec.axis_rows()
 }
@@ -241,7 +253,7 @@ fn even_part(num_comp: usize, most: usize) -> usize {
 /// The blocks that a multiprocessor should hold. Its four schedulers each get a quarter of the registers.
 fn min_blocks(spec: &PointsSpec, arch: Arch, registers: usize, shared_len: usize) -> usize {
     let blocks = arch
-        .blocks_by_registers(32, registers.min(255))
+        .blocks_by_registers(32, registers.clamp(1, 255))
         .min(arch.blocks_by_size(32, shared_len * spec.precision.bytes()));
     // A spilled register costs more than a fourth block gains, since little of the L1 cache is left.
     (blocks / 4 * 4).clamp(1, if registers > 104 { 12 } else { 16 })

@@ -3,9 +3,12 @@
 use serde::Serialize;
 
 use super::tiling::Tiling;
-use super::{Choices, Deal, Density, kinds, min_blocks, odd_vectors, position_rows, registers, vector_len};
+use super::{
+    Choices, Deal, Density, Functions, has_costly_derivatives, kinds, min_blocks, odd_vectors, position_rows,
+    registers, vector_len,
+};
 use crate::codegen::Arch;
-use crate::spec::{PointWeights, PointsSpec, Precision};
+use crate::spec::{PointsSpec, Precision};
 
 const OTHER_REGISTERS: usize = 72;
 /// On sm_90, that is two and three blocks for each scheduler.
@@ -31,8 +34,6 @@ pub(super) struct Mapping {
     tiling: Tiling,
     /// Whether the teams' sums take the place of the staged points, so that more blocks fit.
     overlays: bool,
-    prefetches: bool,
-    unroll: usize,
     sum_batch: usize,
 }
 
@@ -55,19 +56,19 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         _ if is_dense && has_tensor_cores => (Engine::Fragments, Tiling::for_fragments(spec)),
         tiling => (Engine::Teams, tiling),
     };
-    let mut mapping = Mapping { engine, tiling, overlays: false, prefetches: false, unroll: 1, sum_batch: 1 };
+    let mut mapping = Mapping { engine, tiling, overlays: false, sum_batch: 1 };
     let mut deal = deal(spec, &mapping, is_dense);
     let bytes =
         |deal: &Deal, mapping: &Mapping| layout(spec, deal, mapping, [0, 1]).1 * spec.precision.bytes();
     mapping.overlays = engine == Engine::Lanes && bytes(&deal, &mapping) > 16 << 10;
-    mapping.prefetches = mapping.overlays;
     let most_bytes =
         if engine == Engine::Fragments { SHARED_BYTES_FOR_12_BLOCKS } else { SHARED_BYTES_FOR_8_BLOCKS };
     while deal.step_points() >= 60 && bytes(&deal, &mapping) > most_bytes {
         deal.team_points /= 2;
     }
     if is_dense {
-        mapping.sum_batch = (deal.teams() - 1).clamp(1, if deal.crew_lanes < 8 { 3 } else { 4 });
+        let part_is_small = tiling.part_nodes(spec) <= 32;
+        mapping.sum_batch = (deal.teams() - 1).clamp(1, if part_is_small { 3 } else { 4 });
     }
 
     let (shared, shared_len) = layout(spec, &deal, &mapping, padding(spec, &deal, &mapping));
@@ -77,13 +78,16 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         }
         _ => tiling.registers(spec),
     };
-    deal.min_blocks = min_blocks(spec, arch, needed + OTHER_REGISTERS, shared_len);
-    // Turning modes into nodes pays only where the arithmetic of derivatives is the limit.
-    let has_costly_weights = spec.weights == PointWeights::Lagrange
-        && spec.eval.has_grad()
-        && spec.dim > 1
-        && spec.num_nodes() >= 36;
-    let is_modal = is_dense && engine == Engine::Lanes && has_costly_weights;
+    // These few sums fit the registers of 16 blocks without a spill. For values the compiler finds that by itself.
+    let is_light =
+        engine == Engine::Fragments && spec.p <= 6 && deal.part_comps == 1 && spec.metric_rows() == 0;
+    deal.min_blocks = match is_light {
+        true if spec.eval.has_grad() => min_blocks(spec, arch, 0, shared_len),
+        true => 0,
+        false => min_blocks(spec, arch, needed + OTHER_REGISTERS, shared_len),
+    };
+    let is_modal = is_dense && engine == Engine::Lanes && has_costly_derivatives(spec);
+    let functions = Functions { is_modal, ..Functions::new(spec.weights, spec.p, spec.precision) };
     let dense_from = match engine {
         Engine::Fragments if spec.p > 8 && spec.dim == 3 => 0,
         Engine::Fragments => 10,
@@ -96,7 +100,7 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         shared,
         shared_len,
         slabs: tiling.slabs(spec),
-        is_modal,
+        functions,
         dense_from,
     }
 }
@@ -119,9 +123,9 @@ fn deal(spec: &PointsSpec, Mapping { engine, tiling, .. }: &Mapping, is_dense: b
     };
     let (waves, long_share, wave_steps) = match engine {
         // With two blocks for each scheduler, nothing hides the start of a new one.
-        Engine::Lanes if part_nodes > 32 => (1, 1, 1),
+        Engine::Lanes if part_nodes > 32 => (2, 14, 1),
         Engine::Lanes if spec.num_comp > 1 => (16, 1, 4),
-        Engine::Fragments => (2, 4, 4),
+        Engine::Fragments => (2, 5, 4),
         _ => (4, 1, 4),
     };
     // A cell with as many points as nodes gets about as many lanes as it has teams.

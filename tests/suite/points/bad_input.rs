@@ -7,7 +7,7 @@ use crate::oracle::{evaluate, shape, standard_basis};
 use crate::streams::with_own_stream;
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.on_devices(Nothing): bad_items_are_named, sizes_must_fit, bases_must_fit, jacobians_must_not_vanish);
+    tests!(suite.on_devices(Nothing): bad_items_are_named, sizes_must_fit, bases_must_fit, jacobians_must_not_vanish, a_collapsed_element_has_no_points);
     tests!(suite.on_devices(Cuda): updates_report_at_the_next_wait);
 }
 
@@ -34,6 +34,14 @@ fn bad_items_are_named(device: &Device) {
     assert_error(points.update(&[2, 3], &[0.0; 2]), &["elements[1] is past the mesh"]);
     let interp = standard_basis::<f64>(device, shape(1, 1, 1, 1)).at(&points).interp().unwrap();
     assert_eq!(evaluate(device, &interp, &[5.0, 6.0, 7.0]), [7.0, -1.0]);
+    assert_error(points.update(&[1, 1], &[f64::NAN, 0.0]), &["index 0", "not finite"]);
+    assert_eq!(evaluate(device, &interp, &[5.0, 6.0, 7.0]), [-1.0, 6.0]);
+    assert_eq!(evaluate(device, &interp.transpose(), &[3.0, 4.0]), [0.0, 4.0, 0.0]);
+
+    let mut ragged = builder().fill(-1.0).ragged(&[0, 1, 1, 1], &[0.0]).unwrap();
+    assert_error(ragged.update(&[0, 2, 99, 4], &[0.0; 4]), &["offsets[2]"]);
+    let interp = standard_basis::<f64>(device, shape(1, 1, 1, 1)).at(&ragged).interp().unwrap();
+    assert_eq!(evaluate(device, &interp, &[5.0, 6.0, 7.0]), [-1.0; 4]);
 }
 
 /// On a stream of its own, so that no other test gets the error.
@@ -74,7 +82,6 @@ fn sizes_must_fit(device: &Device) {
     assert_error(builder().elements(&[0], [one, one, one]), &["3 arrays"]);
 
     let mut points = builder().elements(&[2], &[0.0; 2]).unwrap();
-    assert_error(points.update_positions(&[0.0; 4]), &["2 points", "the set has 1"]);
     assert_error(points.update(&[0, 1], &[0.0; 2]), &["elements has 2 values"]);
     let basis = standard_basis::<f64>(device, shape(2, 1, 1, 1));
     let grad = basis.at(&points).grad().unwrap();
@@ -129,11 +136,24 @@ fn jacobians_must_not_vanish(device: &Device) {
         &["Jacobian vanishes", "index 1"],
     );
     // Tiny and thin is not singular.
-    let thin = vector.at(&points).geometry(&[0.0, 2e-150, 0.0, 2e-150, 0.0, 0.0, 2e-158, 2e-158]).unwrap();
-    let slopes = evaluate(
-        device,
-        &scalar.at(&points).physical_grad(&thin).unwrap(),
-        &[0.0, 2e-150, 2e-158, 2e-150 + 2e-158],
+    let thin = vector.at(&points).geometry(&[0.0, 2e-150, 0.0, 2e-150, 0.0, 0.0, 2e-170, 2e-170]).unwrap();
+    let slopes =
+        evaluate(device, &scalar.at(&points).physical_grad(&thin).unwrap(), &[0.0, 0.0, 2e-170, 2e-170]);
+    crate::harness::assert_close(&slopes, &[0.0, 0.0, 1.0, 1.0], 1e-14);
+}
+
+/// Far from the origin, its Jacobian is all rounding errors unless they are taken out.
+fn a_collapsed_element_has_no_points(device: &Device) {
+    let basis = standard_basis::<f32>(device, shape(1, 4, 1, 1));
+    let points = Points::builder(device, 1, 2).fill(-1.0).elements(&[1, 0], &[0.3_f32; 2]).unwrap();
+    let line: Vec<_> = basis.nodes().unwrap().iter().map(|&x| x as f32).collect();
+    let mut geometry = basis.at(&points).geometry(&line.repeat(2)).unwrap();
+    assert_error(geometry.update(&[&line[..], &[5.0; 4]].concat()), &["Jacobian vanishes", "index 0"]);
+    let both = basis.at(&points).interp_physical_grad(&geometry).unwrap();
+    crate::harness::assert_close(
+        &evaluate(device, &both, &basis.nodes().unwrap().repeat(2)),
+        &[-1.0, 0.3, -1.0, 1.0],
+        1e-6,
     );
-    crate::harness::assert_close(&slopes, &[1.0; 4], 1e-6);
+    assert_eq!(evaluate(device, &both.transpose(), &[f64::NAN, 0.0, f64::NAN, 0.0]), [0.0; 8]);
 }

@@ -1,5 +1,6 @@
 //! Evaluation at arbitrary points.
 
+mod accuracy;
 mod applies;
 mod bad_input;
 mod forms;
@@ -9,6 +10,7 @@ mod updates;
 
 pub fn register(suite: &mut crate::harness::Suite) {
     applies::register(suite);
+    accuracy::register(suite);
     forms::register(suite);
     updates::register(suite);
     bad_input::register(suite);

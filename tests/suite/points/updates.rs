@@ -42,7 +42,7 @@ fn maps_follow_their_points(device: &Device) {
             (random(&mut generator, elements.len()), random(&mut generator, elements.len()));
         points.update(&device.upload(&elements).unwrap(), &device.upload(&first).unwrap()).unwrap();
         assert_close(&evaluate(device, &interp, &ramps(300)), &on_ramps(&elements, &first), 1e-11);
-        points.update_positions(&second).unwrap();
+        points.update(&elements, &second).unwrap();
         assert_close(&evaluate(device, &interp, &ramps(300)), &on_ramps(&elements, &second), 1e-11);
         let total: f64 = evaluate(device, &interp.transpose(), &vec![1.0; points.len()]).iter().sum();
         assert_close(&[total], &[elements.iter().filter(|&&elem| elem >= 0).count() as f64], 1e-9);
@@ -96,10 +96,12 @@ fn a_step_replays_from_a_graph(gpu: &Device) {
     with_own_stream(gpu, |device, stream| {
         let (mut elements, mut coords) =
             (device.zeros::<i32>(603).unwrap(), device.zeros::<f64>(603).unwrap());
-        let mut points = Points::builder(device, 1, 300).fill(0.0).elements(&elements, &coords).unwrap();
+        let mut points = Points::builder(device, 1, 300).fill(0.0).elements(&[0], &[0.0]).unwrap();
         let interp = standard_basis::<f64>(gpu, shape(1, 2, 2, 1)).at(&points).interp().unwrap();
         interp.prepare().unwrap();
         interp.transpose().prepare().unwrap();
+        // The maps' scratch memory grows here too.
+        points.update(&elements, &coords).unwrap();
         let (u, mut values, mut r) =
             (device.upload(&ramps(300)).unwrap(), device.zeros(603).unwrap(), device.zeros(600).unwrap());
 

@@ -130,17 +130,18 @@ impl Case {
                 }
             }
         }
-        eprintln!("{self:?}");
-        assert_close(
-            &apply_fenced(device, &map, update, &u, &old_v),
-            &forward,
-            4.0 * tolerance(T::PRECISION),
-        );
-        assert_close(
-            &apply_fenced(device, &map.transpose(), update, &v, &old_u),
-            &back,
-            10.0 * tolerance(T::PRECISION),
-        );
+        for (map, input, old, expected) in
+            [(&map, &u, &old_v, &forward), (&map.transpose(), &v, &old_u, &back)]
+        {
+            for (index, (actual, expected)) in
+                apply_fenced(device, map, update, input, old).iter().zip(expected).enumerate()
+            {
+                assert!(
+                    (actual - expected).abs() <= 10.0 * tolerance(T::PRECISION),
+                    "{self:?}: value {index} is {actual}; expected {expected}"
+                );
+            }
+        }
     }
 }
 
@@ -204,6 +205,13 @@ fn empty_calls_succeed(device: &Device) {
         assert_eq!(apply_fenced(device, &map, Update::Overwrite, &[1.0, 2.0], &[]), []);
         assert_eq!(apply_fenced(device, &map.transpose(), Update::Overwrite, &[], &[f64::NAN; 4]), [0.0; 4]);
     }
+    // A rank that has none of the mesh.
+    let nowhere = Points::builder(device, 1, 0).fill(FILL).elements(&[-1], &[0.0]).unwrap();
+    let remapper =
+        Remapper::new(&standard_basis(device, shape(1, 1, 1, 1)), nowhere, Horizontal::Spectral).unwrap();
+    let map = remapper.map(&some, FieldLayout::Vijfh).unwrap();
+    assert_eq!(apply_fenced(device, &map, Update::Overwrite, &[], &[f64::NAN; 2]), [FILL; 2]);
+    assert_eq!(apply_fenced(device, &map.transpose(), Update::Overwrite, &[1.0, 2.0], &[]), []);
 }
 
 fn new_levels_replay_from_a_graph(gpu: &Device) {

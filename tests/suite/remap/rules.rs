@@ -1,12 +1,13 @@
 //! The vertical rules, and bilinear weights.
 
 use basisjit::{
-    Device, Horizontal, Levels, Nodes, Outside, Points, Quadrature, Remapper, Staggering, TensorBasis,
+    Device, FieldLayout, Horizontal, Levels, Nodes, Outside, Points, Quadrature, Remapper, Staggering,
+    TensorBasis,
 };
 
 use super::{in_one_column, remap};
 use crate::harness::{Suite, assert_close, tests};
-use crate::oracle::{shape, standard_basis};
+use crate::oracle::{evaluate, shape, standard_basis};
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Nothing):
@@ -29,6 +30,7 @@ fn heights_follow_their_rule(device: &Device) {
         (Staggering::Centres, Outside::Nearest, [50.0, 50.0, 50.0, 100.0, 350.0, 500.0, 500.0]),
         (Staggering::Centres, Outside::Extrapolate, heights),
         (Staggering::ClimaCoreCentres, Outside::Nearest, [50.0, 50.0, 50.0, 125.0, 387.5, 500.0, 500.0]),
+        (Staggering::ClimaCoreCentres, Outside::Extrapolate, [-10.0, 0.0, 20.0, 125.0, 387.5, 700.0, 800.0]),
     ] {
         let mut field = if staggering == Staggering::Faces { FACES.to_vec() } else { CENTRES.to_vec() };
         let mut faces = FACES;
@@ -112,5 +114,8 @@ fn nan_at_zero_weight_does_not_spread(device: &Device) {
         for values in remap(device, &remapper, &levels, &field).chunks(3) {
             assert!(values[..2] == [3.0, 4.0] && values[2].is_nan(), "{values:?}");
         }
+        let back = remapper.map(&levels, FieldLayout::Vijfh).unwrap().transpose();
+        let nodal = evaluate(device, &back, &[0.0, f64::NAN, 0.0].repeat(num_targets));
+        assert!(nodal.iter().enumerate().all(|(index, value)| value.is_nan() == (index == 4 * num_levels)));
     }
 }

@@ -16,8 +16,8 @@ pub fn time<T: Scalar>(array: &mut Buffer<T>) -> Result<Option<Peer>> {
     let handle = result::device::get(gpu.ordinal as i32)?;
     // SAFETY: the driver has just given the handle. The context stays retained and current until the program ends.
     unsafe { result::ctx::set_current(result::primary_ctx::retain(handle)?) }?;
-    // SAFETY: the array is borrowed until its stream has been waited for.
     let seconds = seconds_per_call(&device, || {
+        // SAFETY: the array is borrowed until its stream has been waited for.
         Ok(unsafe { result::memset_d8_async(address, 0, bytes, stream.cast()) }?)
     })?;
     Ok(Some(Peer { name: "memset".to_owned(), seconds }))
