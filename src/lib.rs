@@ -1,4 +1,4 @@
-//! High-order finite and spectral element fields at quadrature points and back, at the GPU's memory speed.
+//! High-order finite and spectral element fields at quadrature points and arbitrary points, and back, at the GPU's memory speed.
 //!
 //! ```
 //! use basisjit::{Device, Nodes, Quadrature, Shape, TensorBasis};
@@ -24,6 +24,9 @@
 //! - [`Device`] is the CPU, or a GPU and a stream. It owns [`Buffer`]s. A [`View`] borrows one, a slice, or
 //!   the caller's device pointer.
 //! - [`TensorBasis`] makes [`LinearMap`]s, which are applied, added and transposed.
+//! - [`Points`] are arbitrary points, and [`TensorBasis::at`] makes the maps to them, with [`Geometry`] for
+//!   physical gradients and [`Sources`] for Dirac deltas.
+//! - [`Remapper`] interpolates extruded [`Fields`] to points × [`Levels`].
 //! - [`KernelSpec`], [`Kernel`] and [`Jit`] are the stages behind a first apply, open for dumps and warm-ups.
 //!
 //! # How a kernel comes about
@@ -67,4 +70,6 @@ pub use spec::{
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tensor.md")]
+#[doc = include_str!("../docs/points.md")]
+#[doc = include_str!("../docs/remap.md")]
 struct Manual;

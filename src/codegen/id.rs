@@ -65,7 +65,7 @@ impl KernelId {
                 &[RemapKernel::Direct, RemapKernel::Tiles]
             }
             Direction::Forward => &[RemapKernel::Direct],
-            // To overwrite, its output is zeroed first.
+            // Whether it adds is an argument.
             Direction::Transpose => {
                 return vec![Self::Remap(RemapSpec { update: Update::Add, ..*spec }, RemapKernel::Transpose)];
             }

@@ -107,10 +107,14 @@ pub(super) struct RemapPlan {
     num_nodes: usize,
     max_fields: usize,
     item_rows: usize,
+    /// Of the transpose.
+    batch_points: usize,
 }
 
 pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPlan {
     let mapping = ColumnTiles::new(spec).filter(|_| kernel == RemapKernel::Tiles);
+    // Fewer where their weights would outgrow the least shared memory.
+    let batch_points = if spec.point_weights() <= 16 { TRANSPOSE_LEVELS } else { TRANSPOSE_LEVELS / 2 };
     let launch = match mapping {
         Some(tiles) => Launch {
             threads: 32 * tiles.tile_points / tiles.warp_points,
@@ -119,7 +123,8 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
         },
         None if kernel == RemapKernel::Transpose => Launch {
             threads: TRANSPOSE_LEVELS,
-            shared_bytes: TRANSPOSE_LEVELS * (TRANSPOSE_LEVELS + 1) * spec.precision.bytes(),
+            shared_bytes: (TRANSPOSE_LEVELS * (batch_points + 1) + batch_points * spec.point_weights())
+                * spec.precision.bytes(),
             work: Work::Shares(Shares { waves: 16, ..Shares::of_at_least(1) }),
         },
         None => Launch {
@@ -144,6 +149,7 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
         num_nodes: spec.num_nodes(),
         max_fields: MAX_FIELDS,
         item_rows: ITEM_ROWS,
+        batch_points,
     }
 }
 

@@ -185,17 +185,18 @@ impl Remapper {
         Ok(())
     }
 
-    /// Adds the transpose to fields in one array, with these distances between fields and between elements.
+    /// The transpose, to fields of `num_elem` elements in one array, with these distances between fields and between
+    /// elements.
     ///
     /// # Safety
     /// As for [`launch`](Self::launch).
-    pub unsafe fn launch_transpose(
+    pub unsafe fn launch_transpose<T: Scalar>(
         &self,
         stream: &Stream,
         levels: &Levels,
         (values, nodes): (Address, Address),
         update: Update,
-        num_fields: usize,
+        (num_elem, num_fields): (usize, usize),
         (field_stride, elem_stride): (usize, usize),
     ) -> Result<()> {
         let function = &self.functions(stream, Direction::Transpose, update)?[0];
@@ -204,6 +205,10 @@ impl Remapper {
         let work = num_fields * num_cells * levels.counts.num_levels.div_ceil(function.plan.threads);
         // SAFETY: these are the parameters of `remap/transpose.cu`.
         unsafe {
+            if update == Update::Overwrite && *num_cells < num_elem {
+                let slab_len = self.spec.num_nodes() * levels.counts.num_levels;
+                stream.zero(nodes, num_elem * num_fields * slab_len * size_of::<T>())?;
+            }
             function.launch_for(
                 stream,
                 work,
@@ -214,7 +219,8 @@ impl Remapper {
                     nodes,
                     num_fields,
                     field_stride,
-                    elem_stride
+                    elem_stride,
+                    i32::from(update == Update::Add)
                 ],
             )
         }

@@ -227,13 +227,10 @@ impl<T: Scalar> RemapKernels<T> {
                 TargetStore::Gpu(targets),
                 Located::Gpu { stream, input, output },
             ) => {
-                remapper.prepare(stream, Direction::Transpose, update)?;
+                let counts = (self.num_elem, num_fields);
                 // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
                 unsafe {
-                    if update == Update::Overwrite {
-                        stream.zero(output, output_len * size_of::<T>())?;
-                    }
-                    remapper.launch_transpose(stream, targets, (input, output), update, num_fields, strides)
+                    remapper.launch_transpose::<T>(stream, targets, (input, output), update, counts, strides)
                 }
             }
             _ => unreachable!("all are on one processor"),

@@ -39,8 +39,8 @@ impl<T: Scalar> Points<T> {
     /// was made.
     ///
     /// With all arrays on the GPU, it only queues kernels. A bad index or position then leaves its points
-    /// unlocated, as a bad offset does all of them, and is an error of the next [`check`](Self::check), synchronize or download. With a host array, the points
-    /// change in the same way, and the error comes at once.
+    /// unlocated, as a bad offset does all of them, and is an error of the next [`check`](Self::check),
+    /// synchronize or download. With a host array, the points change in the same way, and the error comes at once.
     pub fn update<'a, I: Integer>(
         &mut self,
         indices: impl Into<View<'a, I>>,

@@ -65,6 +65,10 @@ fn bench_covers_every_family() {
             "points,2,2,2,1,5,500,grad_t,CPU,f64,ragged,0.096",
         ]
     );
+    assert_eq!(
+        rows("points --p 5 --op interp --num-elem 500 --num-points 125 --spread one"),
+        ["points,3,5,5,1,0,500,interp,CPU,f64,one,0.005"]
+    );
     assert_eq!(rows("points --dim 1 --p 2 --num-elem 500 --weights tables,given").len(), 11 + 3);
     assert_eq!(
         rows("sources --dim 2 --p 2 --op deltas --num-elem 500 --num-points 10"),

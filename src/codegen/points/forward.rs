@@ -47,40 +47,64 @@ pub(super) struct Shared {
 
 pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices<Mapping, Shared> {
     let (bytes, is_dense) = (spec.precision.bytes(), density == Density::Dense);
-    let elem_bytes = spec.num_nodes() * bytes;
-    let nodal_bytes = if is_dense { 3 << 10 } else { 16 << 10 };
-    let part_comps = even_part(spec.num_comp, (nodal_bytes / elem_bytes).min(8));
-    let cell_bytes = part_comps * elem_bytes;
+    let (lane_points, last_axis) = lane_work(spec, is_dense);
+    let mut deal = deal(spec, is_dense, lane_points);
+    let is_double_buffered = is_dense
+        && deal.part_comps * spec.num_nodes() * bytes <= 4 << 10
+        && (!has_many_arrays(spec, deal.part_comps) || spec.eval.has_grad());
+    let buffers = 1 + usize::from(is_double_buffered);
+    let mut mapping =
+        Mapping { lane_points, last_axis, unroll: unroll(spec, lane_points), buffers, stages_nodes: true };
+    mapping.stages_nodes = layout(spec, &deal, &mapping).1 * bytes <= arch.shared_bytes_per_block();
 
-    let is_large = spec.dim > 1 && spec.num_nodes() > 100;
-    let axis_registers = registers(spec, spec.p * kinds(spec));
+    let (shared, shared_len) = layout(spec, &deal, &mapping);
+    let needed = lane_points * point_registers(spec, last_axis)
+        + OTHER_REGISTERS
+        + 8 * (lane_points * kinds(spec)).saturating_sub(4)
+        + if is_large(spec) { 24 } else { 0 };
+    deal.min_blocks = min_blocks(spec, arch, needed, shared_len);
+    let mut functions = Functions::new(spec.weights, spec.p, spec.precision);
+    functions.is_monic =
+        is_dense && has_costly_derivatives(spec) && deal.part_comps == 1 && spec.num_nodes() >= 64;
+    functions.is_negated &= !functions.is_monic;
+    let shared_len = shared_len + usize::from(functions.is_monic) * spec.num_nodes();
+    let dense_from = (deal.step_points() / deal.step_cells * 5 / 8).max(deal.team_points);
+    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, functions, dense_from }
+}
+
+/// The points of a lane, and where their last axis's weights are.
+fn lane_work(spec: &PointsSpec, is_dense: bool) -> (usize, LastAxis) {
     let can_nest = spec.dim > 1 && spec.weights == PointWeights::Lagrange && spec.eval != PointEval::Source;
-    let spare_axis = if can_nest && (is_dense || spec.num_nodes() <= 100 || spec.dim == 2) {
+    let spare_axis = if can_nest && (is_dense || !is_large(spec) || spec.dim == 2) {
         LastAxis::Nested
-    } else if is_large {
+    } else if is_large(spec) {
         LastAxis::Parked
     } else {
         LastAxis::Held
     };
-    let held_axes = |last_axis| spec.dim - usize::from(last_axis != LastAxis::Held);
     // Derivatives take more registers besides, and already use each value twice.
     let most_registers = |points: usize| {
         if points * kinds(spec) > 4 { MAX_WEIGHT_REGISTERS * 3 / 4 } else { MAX_WEIGHT_REGISTERS }
     };
     let fits = |&points: &usize| {
-        points * held_axes(spare_axis) * axis_registers <= most_registers(points)
-            && points * 32 * position_rows(spec) * bytes <= 8 << 10
+        points * point_registers(spec, spare_axis) <= most_registers(points)
+            && points * 32 * position_rows(spec) * spec.precision.bytes() <= 8 << 10
     };
-    let lane_points = [4, 2].into_iter().find(fits).filter(|_| is_dense).unwrap_or(1);
+    let points = [4, 2].into_iter().find(fits).filter(|_| is_dense).unwrap_or(1);
     // Nesting takes a little more arithmetic, so it is for when registers are short.
-    let last_axis =
-        if !is_large && lane_points * spec.dim * axis_registers <= 96 { LastAxis::Held } else { spare_axis };
-    let point_registers = held_axes(last_axis) * axis_registers;
+    let holds_all = !is_large(spec) && points * point_registers(spec, LastAxis::Held) <= 96;
+    (points, if holds_all { LastAxis::Held } else { spare_axis })
+}
+
+fn deal(spec: &PointsSpec, is_dense: bool, lane_points: usize) -> Deal {
+    let elem_bytes = spec.num_nodes() * spec.precision.bytes();
+    let nodal_bytes = if is_dense { 3 << 10 } else { 16 << 10 };
+    let part_comps = even_part(spec.num_comp, (nodal_bytes / elem_bytes).min(8));
+    let cell_bytes = part_comps * elem_bytes;
     // Shared memory serves a warp in half the time if neighbouring lanes read the same value.
     let team_lanes = if cell_bytes >= if is_dense { 512 } else { 1024 } { 2 } else { 1 };
     // With many arrays, each gets only a short piece from a step. Short shares then keep neighbouring pieces close in time.
-    let has_many_arrays = part_comps * (1 + spec.num_channels()) >= 6;
-    let (waves, long_share, wave_steps) = if has_many_arrays {
+    let (waves, long_share, wave_steps) = if has_many_arrays(spec, part_comps) {
         (32, 1, 4)
     } else if is_dense {
         (2, 5, 1)
@@ -89,9 +113,9 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
     };
     // A step that ends with its element leaves lanes idle, so it takes a few while they fit.
     let least_cells = ((8 << 10) / cell_bytes).clamp(if cell_bytes <= 8 << 10 { 2 } else { 1 }, 3);
-    let mut deal = Deal {
+    Deal {
         team_lanes,
-        team_points: 0,
+        team_points: team_lanes * lane_points,
         step_cells: (nodal_bytes / cell_bytes).clamp(least_cells, 32 / team_lanes),
         part_comps,
         crew_lanes: spec.num_nodes().next_power_of_two().min(32),
@@ -100,9 +124,12 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         long_share,
         wave_steps,
         has_shortcut: is_dense && spec.num_nodes() >= 32 && lane_points <= 2,
-    };
+    }
+}
+
+fn unroll(spec: &PointsSpec, lane_points: usize) -> usize {
     let plane_operations = lane_points * kinds(spec) * spec.num_nodes() / spec.p;
-    let unroll = if !is_large || plane_operations * spec.p <= 900 {
+    if !is_large(spec) || plane_operations * spec.p <= 900 {
         spec.p
     } else if spec.dim == 2 {
         4
@@ -110,26 +137,20 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         2
     } else {
         1
-    };
-    let buffers =
-        if is_dense && cell_bytes <= 4 << 10 && (!has_many_arrays || spec.eval.has_grad()) { 2 } else { 1 };
-    let mut mapping = Mapping { lane_points, last_axis, unroll, buffers, stages_nodes: true };
-    deal.team_points = deal.team_lanes * mapping.lane_points;
-    mapping.stages_nodes = layout(spec, &deal, &mapping).1 * bytes <= arch.shared_bytes_per_block();
+    }
+}
 
-    let (shared, shared_len) = layout(spec, &deal, &mapping);
-    let needed = mapping.lane_points * point_registers
-        + OTHER_REGISTERS
-        + 8 * (mapping.lane_points * kinds(spec)).saturating_sub(4)
-        + if is_large { 24 } else { 0 };
-    deal.min_blocks = min_blocks(spec, arch, needed, shared_len);
-    let mut functions = Functions::new(spec.weights, spec.p, spec.precision);
-    functions.is_monic =
-        is_dense && has_costly_derivatives(spec) && part_comps == 1 && spec.num_nodes() >= 64;
-    functions.is_negated &= !functions.is_monic;
-    let shared_len = shared_len + usize::from(functions.is_monic) * spec.num_nodes();
-    let dense_from = (deal.step_points() / deal.step_cells * 5 / 8).max(deal.team_points);
-    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, functions, dense_from }
+fn is_large(spec: &PointsSpec) -> bool {
+    spec.dim > 1 && spec.num_nodes() > 100
+}
+
+fn has_many_arrays(spec: &PointsSpec, part_comps: usize) -> bool {
+    part_comps * (1 + spec.num_channels()) >= 6
+}
+
+/// For one point's weights.
+fn point_registers(spec: &PointsSpec, last_axis: LastAxis) -> usize {
+    (spec.dim - usize::from(last_axis != LastAxis::Held)) * registers(spec, spec.p * kinds(spec))
 }
 
 /// The second result is the length of all shared memory.

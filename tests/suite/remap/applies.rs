@@ -57,7 +57,9 @@ fn every_shape(device: &Device) {
             layout,
             update,
         };
-        let elements = [grouped, shuffled][turn % 7 / 3 % 2](&[30, 0, 1, 70, 8, 41, 0]);
+        // A transpose clears its output first only if some element has no point.
+        let least = usize::from(turn % 4 == 2);
+        let elements = [grouped, shuffled][turn % 7 / 3 % 2](&[30, least, 1, 70, 8, 41, least]);
         if turn < sizes.len() {
             case.check::<f64>(device, &elements)
         } else {

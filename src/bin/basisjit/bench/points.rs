@@ -3,9 +3,10 @@
 use anyhow::Result;
 use basisjit::{
     BasisAtPoints, Buffer, Direction, Eval, Geometry, LinearMap, Nodes, PointEval, PointWeights, Points,
-    PointsSpec, Quadrature, Scalar, Shape, Sources, TensorBasis, TensorSpec,
+    PointsSpec, Quadrature, Scalar, Shape, Sources, TensorBasis, TensorSpec, Update,
 };
 use fastrand::Rng;
+use itertools::Itertools;
 
 use super::libceed::Work;
 use super::report::{Case, Timing};
@@ -95,7 +96,9 @@ impl Bench<'_> {
         } else {
             self.random::<T>(shape.dim * num_points)?
         };
-        let elements = self.device.upload(&spread.elements(num_elem, num_points))?;
+        let elements = spread.elements(num_elem, num_points);
+        let num_empty = num_elem - elements.iter().sorted_unstable().dedup().count();
+        let elements = self.device.upload(&elements)?;
         let builder = Points::builder(&self.device, shape.dim, num_elem);
         let mut points =
             if is_given { builder.weights(shape.p) } else { builder }.elements(&elements, &positions)?;
@@ -132,7 +135,17 @@ impl Bench<'_> {
                     num_elem,
                     coords: Some(positions.view()),
                 });
-                self.time_map(&self.point_map(&basis, &points, spec)?, spec.update, input_len, work)?
+                let map = self.point_map(&basis, &points, spec)?;
+                let mut timing = self.time_map(&map, spec.update, input_len, work)?;
+                // Only an overwriting transpose touches the elements that have no points.
+                let spared_passes = match (spec.direction, spec.update) {
+                    (Direction::Forward, _) => 1,
+                    (Direction::Transpose, Update::Add) => 2,
+                    (Direction::Transpose, Update::Overwrite) => 0,
+                };
+                timing.bytes -=
+                    spared_passes * num_empty * shape.num_comp * shape.num_nodes() * size_of::<T>();
+                timing
             }
         };
         timing.bytes += positions.len() * size_of::<T>();
