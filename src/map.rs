@@ -21,8 +21,8 @@ pub(crate) trait Evaluator<T>: fmt::Debug + Send + Sync {
 
 /// A linear map from nodal values to values at points, or its transpose. It is cheap to clone.
 ///
-/// The number of elements follows from the arrays' lengths, or from the points. On a GPU an apply only queues a kernel, once that
-/// kernel has been built by its first use or by [`prepare`](Self::prepare).
+/// The number of elements follows from the arrays' lengths, or from the points. On a GPU an apply only
+/// queues kernels, once they have been built by their first use or by [`prepare`](Self::prepare).
 #[derive(Debug, Clone)]
 pub struct LinearMap<T> {
     evaluator: Arc<dyn Evaluator<T>>,
