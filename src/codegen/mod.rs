@@ -17,7 +17,7 @@ pub use arch::Arch;
 pub(crate) use helpers::{Helper, MAX_DIGIT_BITS};
 pub(crate) use id::{KernelId, Variant};
 pub(crate) use launch::{Grid, Launch, ShareGrid, Shares, Tiles, Work};
-pub(crate) use remap::{ColumnTiles, MAX_FIELDS, TRANSPOSE_LEVELS};
+pub(crate) use remap::{ColumnTiles, MAX_FIELDS};
 pub(crate) use tensor::{folds, pack_tables};
 
 use serde::Serialize;

@@ -7,8 +7,8 @@ use crate::spec::{LevelCounts, RemapSpec, Update};
 
 /// The fields of one launch, whose addresses are a parameter.
 pub(crate) const MAX_FIELDS: usize = 128;
-/// The levels that a block of the transpose takes.
-pub(crate) const TRANSPOSE_LEVELS: usize = 64;
+/// The levels that a block of the transpose takes, and its threads.
+const TRANSPOSE_LEVELS: usize = 64;
 /// The values of one point that a thread of [`RemapKernel::Direct`] takes with one read of its weights.
 const ITEM_ROWS: usize = 8;
 
@@ -109,7 +109,6 @@ pub(super) struct RemapPlan {
     item_rows: usize,
     /// Of the transpose.
     batch_points: usize,
-    block_levels: usize,
 }
 
 pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPlan {
@@ -123,7 +122,7 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
             work: Work::Columns(tiles),
         },
         None if kernel == RemapKernel::Transpose => Launch {
-            threads: 2 * TRANSPOSE_LEVELS,
+            threads: TRANSPOSE_LEVELS,
             shared_bytes: (TRANSPOSE_LEVELS * (batch_points + 1) + batch_points * spec.point_weights())
                 * spec.precision.bytes(),
             work: Work::Shares(Shares { waves: 16, ..Shares::of_at_least(1) }),
@@ -151,7 +150,6 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
         max_fields: MAX_FIELDS,
         item_rows: ITEM_ROWS,
         batch_points,
-        block_levels: TRANSPOSE_LEVELS,
     }
 }
 

@@ -8,7 +8,7 @@ use super::function::{Function, arguments};
 use super::indices::Indices;
 use super::memory::{Address, Allocation};
 use super::stream::Stream;
-use crate::codegen::{ColumnTiles, Helper, KernelId, MAX_FIELDS, TRANSPOSE_LEVELS};
+use crate::codegen::{ColumnTiles, Helper, KernelId, MAX_FIELDS};
 use crate::error::Result;
 use crate::spec::{Columns, Direction, LevelCounts, RemapSpec, Scalar, Target, Update};
 
@@ -202,7 +202,7 @@ impl Remapper {
         let function = &self.functions(stream, Direction::Transpose, update)?[0];
         let Members { order, starts, num_cells } = &self.members;
         let members = [order.address(), starts.address(), *num_cells as u64];
-        let work = num_fields * num_cells * levels.counts.num_levels.div_ceil(TRANSPOSE_LEVELS);
+        let work = num_fields * num_cells * levels.counts.num_levels.div_ceil(function.plan.threads);
         // SAFETY: these are the parameters of `remap/transpose.cu`.
         unsafe {
             if update == Update::Overwrite && *num_cells < num_elem {
