@@ -69,6 +69,10 @@ fn bench_covers_every_family() {
         rows("points --p 5 --op interp --num-elem 500 --num-points 125 --spread one"),
         ["points,3,5,5,1,0,500,interp,CPU,f64,one,0.005"]
     );
+    assert_eq!(
+        rows("points --p 2 --op update --num-elem 500 --num-points 1000"),
+        ["points,3,2,2,1,2,500,update,CPU,f64,default,0.028"]
+    );
     assert_eq!(rows("points --dim 1 --p 2 --num-elem 500 --weights tables,given").len(), 11 + 3);
     assert_eq!(
         rows("sources --dim 2 --p 2 --op deltas --num-elem 500 --num-points 10"),

@@ -107,11 +107,7 @@ impl Bench<'_> {
         let mut timing = match job.op {
             Op::Update => {
                 let seconds = seconds_per_call(&self.device, || Ok(points.update(&elements, &positions)?))?;
-                Timing {
-                    bytes: positions.len() * size_of::<T>() + num_points * size_of::<i32>(),
-                    seconds,
-                    peer: None,
-                }
+                Timing { bytes: num_points * size_of::<i32>(), seconds, peer: None }
             }
             Op::Deltas => {
                 let sources = self.sources(basis.at(&points), shape, num_elem)?;
