@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::points::Functions;
-use super::{Launch, Plan, Shares, Work};
+use super::{Header, Launch, Plan, Shares, Work};
 use crate::spec::{FaultKind, PointWeights, PointsSpec, Precision};
 
 /// The most bits of an element's number that one pass of the radix sort takes.
@@ -60,11 +60,9 @@ impl Helper {
 
 #[derive(Serialize)]
 pub(super) struct HelperPlan {
-    name: String,
-    #[serde(skip)]
-    template: &'static str,
+    #[serde(flatten)]
+    header: Header,
     spec: Sizes,
-    launch: Launch,
     num_nodes: usize,
     functions: Functions,
     faults: [FaultKind; 6],
@@ -102,11 +100,11 @@ pub(super) fn plan(helper: Helper, precision: Precision) -> HelperPlan {
         if size > 0 { format!("_{prefix}{size}{suffix}") } else { String::new() }
     };
     let stem = template.trim_end_matches(".cu").replace('/', "_");
+    let name = format!("{stem}{}{}{}_{precision}", size("", dim, "d"), size("p", p, ""), functions.tag());
+    let launch = Launch { threads, shared_bytes, work: Work::Shares(Shares::of_at_least(min_share)) };
     HelperPlan {
-        name: format!("{stem}{}{}{}_{precision}", size("", dim, "d"), size("p", p, ""), functions.tag()),
-        template,
+        header: Header { name, template, launch },
         spec: Sizes { dim, p, precision },
-        launch: Launch { threads, shared_bytes, work: Work::Shares(Shares::of_at_least(min_share)) },
         num_nodes: p.pow(dim as u32),
         functions,
         faults: FaultKind::ALL,
@@ -116,16 +114,8 @@ pub(super) fn plan(helper: Helper, precision: Precision) -> HelperPlan {
 }
 
 impl Plan for HelperPlan {
-    fn template(&self) -> &'static str {
-        self.template
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn launch(&self) -> Launch {
-        self.launch
+    fn header(&self) -> &Header {
+        &self.header
     }
 
     fn summary(&self) -> impl Serialize {

@@ -27,12 +27,18 @@ use crate::spec::{Direction, KernelSpec};
 
 /// Every decision about one kernel. It alone feeds both the template and the launch.
 trait Plan: Serialize {
-    fn template(&self) -> &'static str;
-    /// A C identifier that tells the kernel from all others for its architecture.
-    fn name(&self) -> &str;
-    fn launch(&self) -> Launch;
+    fn header(&self) -> &Header;
     /// The decisions that a reader wants, without what follows from them.
     fn summary(&self) -> impl Serialize;
+}
+
+/// What every plan has. Templates see its fields as the plan's own.
+#[derive(Serialize)]
+struct Header {
+    /// A C identifier that tells the kernel from all others for its architecture.
+    name: String,
+    template: &'static str,
+    launch: Launch,
 }
 
 /// The CUDA source of one kernel for one architecture.
@@ -76,18 +82,13 @@ impl Kernel {
             launch: Launch,
             plan: S,
         }
-        let (name, launch) = (plan.name(), plan.launch());
-        let summary = Summary {
-            kernel: name,
-            arch: arch.to_string(),
-            template: plan.template(),
-            launch,
-            plan: plan.summary(),
-        };
+        let Header { ref name, template, launch } = *plan.header();
+        let summary =
+            Summary { kernel: name, arch: arch.to_string(), template, launch, plan: plan.summary() };
         Ok(Self {
             name: name.to_owned(),
             arch,
-            source: templates::render(plan.template(), plan)?,
+            source: templates::render(template, plan)?,
             plan: toml::to_string(&summary).map_err(|error| Error::Template(error.to_string()))?,
             launch,
         })

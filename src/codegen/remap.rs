@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Arch, Launch, Plan, Shares, Work, tag};
+use super::{Arch, Header, Launch, Plan, Shares, Work, tag};
 use crate::spec::{LevelCounts, RemapSpec, Update};
 
 /// The fields of one launch, whose addresses are a parameter.
@@ -98,11 +98,9 @@ impl ColumnTiles {
 
 #[derive(Serialize)]
 pub(super) struct RemapPlan {
-    name: String,
-    #[serde(skip)]
-    template: &'static str,
+    #[serde(flatten)]
+    header: Header,
     spec: RemapSpec,
-    launch: Launch,
     mapping: Option<ColumnTiles>,
     num_nodes: usize,
     max_fields: usize,
@@ -141,10 +139,8 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
     };
     let name = format!("remap_interp{op}_{}d_p{}_{}{suffix}", spec.dim, spec.p, spec.precision);
     RemapPlan {
-        name,
-        template,
+        header: Header { name, template, launch },
         spec: *spec,
-        launch,
         mapping,
         num_nodes: spec.num_nodes(),
         max_fields: MAX_FIELDS,
@@ -154,16 +150,8 @@ pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPl
 }
 
 impl Plan for RemapPlan {
-    fn template(&self) -> &'static str {
-        self.template
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn launch(&self) -> Launch {
-        self.launch
+    fn header(&self) -> &Header {
+        &self.header
     }
 
     fn summary(&self) -> impl Serialize {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Launch, Plan, Tiles, Work};
+use super::{Header, Launch, Plan, Tiles, Work};
 use crate::spec::WeightsSpec;
 
 const THREADS: usize = 256;
@@ -10,9 +10,9 @@ const VALUES_PER_THREAD: usize = 16;
 
 #[derive(Serialize)]
 pub(super) struct WeightsPlan {
-    name: String,
+    #[serde(flatten)]
+    header: Header,
     spec: WeightsSpec,
-    launch: Launch,
     num_points: usize,
 }
 
@@ -29,20 +29,16 @@ pub(super) fn plan(spec: &WeightsSpec) -> WeightsPlan {
         }),
     };
     let name = format!("tensor_weights_{dim}d_q{q}_{precision}");
-    WeightsPlan { name, spec: *spec, launch, num_points: spec.num_points() }
+    WeightsPlan {
+        header: Header { name, template: "tensor/weights.cu", launch },
+        spec: *spec,
+        num_points: spec.num_points(),
+    }
 }
 
 impl Plan for WeightsPlan {
-    fn template(&self) -> &'static str {
-        "tensor/weights.cu"
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn launch(&self) -> Launch {
-        self.launch
+    fn header(&self) -> &Header {
+        &self.header
     }
 
     fn summary(&self) -> impl Serialize {

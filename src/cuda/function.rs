@@ -9,7 +9,7 @@ use cudarc::driver::{result, sys};
 use super::context::Context;
 use super::driver::During;
 use super::stream::Stream;
-use crate::codegen::{Kernel, Launch, ShareGrid, Shares, Work};
+use crate::codegen::{Grid, Kernel, Launch, ShareGrid, Shares, Work};
 use crate::error::{Error, Result, require};
 
 const MAX_BLOCKS: usize = i32::MAX as usize;
@@ -75,6 +75,13 @@ impl Function {
         })
     }
 
+    /// Of a kernel whose blocks take a tile each.
+    #[inline]
+    pub fn tile_grid(&self, stream: &Stream, num_elem: usize) -> Grid {
+        let Work::Tiles(tiles) = &self.plan.work else { unreachable!("the plan has no tiles") };
+        tiles.grid(num_elem, stream.info().multiprocessors)
+    }
+
     /// Of a kernel whose blocks divide the work among themselves.
     pub fn shares(&self) -> &Shares {
         let Work::Shares(shares) = &self.plan.work else { unreachable!("the plan has no shares") };
@@ -93,7 +100,7 @@ impl Function {
     #[inline]
     pub unsafe fn launch_for(&self, stream: &Stream, work: usize, arguments: &[Argument]) -> Result<()> {
         // SAFETY: the caller vouches for the arguments.
-        unsafe { self.launch(stream, self.grid_for(stream, work).blocks, self.plan.shared_bytes, arguments) }
+        unsafe { self.launch(stream, self.grid_for(stream, work).blocks, arguments) }
     }
 
     /// Queues the kernel, unless there are no blocks.
@@ -102,7 +109,17 @@ impl Function {
     /// The arguments are those of its template. The arrays among them are large enough, and valid until the
     /// stream has run the kernel.
     #[inline]
-    pub unsafe fn launch(
+    pub unsafe fn launch(&self, stream: &Stream, blocks: usize, arguments: &[Argument]) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch_with_shared(stream, blocks, self.plan.shared_bytes, arguments) }
+    }
+
+    /// For a kernel whose shared memory follows the call, up to the plan's.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), and the kernel needs no more than `shared_bytes`.
+    #[inline]
+    pub unsafe fn launch_with_shared(
         &self,
         stream: &Stream,
         blocks: usize,

@@ -139,10 +139,8 @@ impl PointSet {
         let passes = key_bits.div_ceil(MAX_DIGIT_BITS);
         // SAFETY: these are the parameters of the templates in `grouping`, and the arrays have just been sized.
         unsafe {
-            let launch = |helper, blocks, arguments: &[_]| {
-                let function = self.helper(helper);
-                function.launch(stream, blocks, function.plan.shared_bytes, arguments)
-            };
+            let launch =
+                |helper, blocks, arguments: &[_]| self.helper(helper).launch(stream, blocks, arguments);
             let scan = |rows: usize, len: usize| launch(Helper::Scan, rows, arguments![counts, len as i32]);
             stream.zero(set.summary, SUMMARY_BYTES)?;
             let keys = |task: i32, work| {

@@ -82,7 +82,6 @@ impl<T: Scalar> PointKernel<T> {
                 return function.launch(
                     stream,
                     blocks,
-                    function.plan.shared_bytes,
                     arguments![self.tables[..], set, metric, input, output, scratch, long_shares],
                 );
             }
@@ -130,7 +129,6 @@ impl<T: Scalar> PointKernel<T> {
             function.launch(
                 stream,
                 blocks,
-                function.plan.shared_bytes,
                 arguments![self.tables[..], set, metric, input, output, sorted, fill, long_shares],
             )
         }

@@ -171,7 +171,7 @@ impl Remapper {
                             neighbours: batch.neighbours as i32,
                             batch_fields: batch.fields as i32,
                         };
-                        functions[1].launch(
+                        functions[1].launch_with_shared(
                             stream,
                             blocks,
                             batch.shared_bytes,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::function::{Function, arguments};
 use super::memory::Address;
 use super::stream::Stream;
-use crate::codegen::{Grid, KernelId, Variant, Work, folds, pack_tables};
+use crate::codegen::{Grid, KernelId, Variant, folds, pack_tables};
 use crate::error::Result;
 use crate::spec::{Scalar, TensorSpec, TensorTables, WeightsSpec};
 
@@ -30,13 +30,12 @@ impl<T: Scalar> TensorKernel<T> {
         output: Address,
         num_elem: usize,
     ) -> Result<()> {
-        let (Grid { blocks, tile_len }, shared_bytes) = grid(&self.function, stream, num_elem);
+        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_elem);
         // SAFETY: these are the parameters of `tensor/apply.cu`.
         unsafe {
             self.function.launch(
                 stream,
                 blocks,
-                shared_bytes,
                 arguments![self.tables[..], input, output, num_elem, tile_len as i32],
             )
         }
@@ -56,22 +55,14 @@ impl<T: Scalar> WeightsKernel<T> {
     /// # Safety
     /// The array holds `num_elem` elements, and is valid until the stream has run the kernel.
     pub unsafe fn launch(&self, stream: &Stream, output: Address, num_elem: usize) -> Result<()> {
-        let (Grid { blocks, tile_len }, shared_bytes) = grid(&self.function, stream, num_elem);
+        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_elem);
         // SAFETY: these are the parameters of `tensor/weights.cu`.
         unsafe {
             self.function.launch(
                 stream,
                 blocks,
-                shared_bytes,
                 arguments![self.weights[..], output, num_elem, tile_len as i32],
             )
         }
     }
-}
-
-/// The second result is a block's shared memory.
-#[inline]
-fn grid(function: &Function, stream: &Stream, num_elem: usize) -> (Grid, usize) {
-    let Work::Tiles(tiles) = function.plan.work else { unreachable!("a tensor kernel takes tiles") };
-    (tiles.grid(num_elem, stream.info().multiprocessors), function.plan.shared_bytes)
 }

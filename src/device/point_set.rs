@@ -65,8 +65,12 @@ pub(crate) struct MetricSource {
 }
 
 pub(super) fn find<'a, T, V>(metrics: &'a [Metric<T, V>], source: &Arc<MetricSource>) -> &'a V {
-    let found = metrics.iter().find(|metric| metric.owner.as_ptr() == Arc::as_ptr(source));
-    &found.expect("a metric is kept while its source lives").values
+    &metrics[index_of(metrics, source)].values
+}
+
+fn index_of<T, V>(metrics: &[Metric<T, V>], source: &Arc<MetricSource>) -> usize {
+    let found = metrics.iter().position(|metric| metric.owner.as_ptr() == Arc::as_ptr(source));
+    found.expect("a metric is kept while its source lives")
 }
 
 impl<T: Scalar> PointSet<T> {
@@ -233,16 +237,20 @@ impl<T: Scalar> PointSet<T> {
     /// Gives their name.
     fn check_indices(&self, len: usize, num_points: usize) -> Result<&'static str> {
         let (num_elem, role) = (self.form.num_elem, self.form.role());
-        let (name, needed, reason) = match self.grouping {
-            Grouping::Elements => {
-                ("elements", num_points, format!("the {role} are those of {num_points} points"))
-            }
-            Grouping::Offsets => {
-                ("offsets", num_elem + 1, format!("{num_elem} elements need {}", num_elem + 1))
-            }
-            Grouping::Counts => ("counts", num_elem, format!("there are {num_elem} elements")),
+        let (name, needed) = match self.grouping {
+            Grouping::Elements => ("elements", num_points),
+            Grouping::Offsets => ("offsets", num_elem + 1),
+            Grouping::Counts => ("counts", num_elem),
         };
-        require!(len == needed, "{name} has {len} values; {reason}");
+        require!(
+            len == needed,
+            "{name} has {len} values; {}",
+            match self.grouping {
+                Grouping::Elements => format!("the {role} are those of {needed} points"),
+                Grouping::Offsets => format!("{num_elem} elements need {needed}"),
+                Grouping::Counts => format!("there are {needed} elements"),
+            }
+        );
         require!(
             self.grouping != Grouping::Counts || num_points.is_multiple_of(num_elem),
             "the {role} have room for {num_points} points, which {num_elem} elements cannot share equally"
@@ -295,8 +303,7 @@ impl<T: Scalar, V> Metric<T, V> {
         device: &Device,
         nodal: Option<View<'_, T>>,
     ) -> Result<&'a mut Self> {
-        let found = metrics.iter_mut().find(|metric| metric.owner.as_ptr() == Arc::as_ptr(source));
-        let metric = found.expect("a metric is kept while its source lives");
+        let metric = &mut metrics[index_of(metrics, source)];
         nodal.map_or(Ok(()), |nodal| device.copy(nodal, metric.nodal.view_mut().lent_to(device)))?;
         Ok(metric)
     }

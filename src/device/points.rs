@@ -106,12 +106,12 @@ impl<T: Scalar> PointKernels<T> {
     }
 
     /// Of a source.
-    pub fn update_metric(&self, device: &Device, nodal: View<'_, T>, reporting: Reporting) -> Result<()> {
+    pub fn update_metric(&self, device: &Device, nodal: View<'_, T>) -> Result<()> {
         self.points.update_metric(
             device,
             self.metric.as_ref().expect("a source has a metric"),
             Some(nodal),
-            reporting,
+            Reporting::Later,
         )
     }
 

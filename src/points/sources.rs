@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::BasisAtPoints;
 use super::maps::PointEvaluator;
-use crate::device::{Arrays, MetricSource, Reporting, View, ViewMut};
+use crate::device::{Arrays, MetricSource, View, ViewMut};
 use crate::error::{Result, require};
 use crate::map::LinearMap;
 use crate::spec::{PointEval, PointsSpec, Scalar};
@@ -51,7 +51,7 @@ impl<T: Scalar> Sources<T> {
 
     /// For a mesh that moves. Errors come as those of [`Points::update`](crate::Points::update) do.
     pub fn update<'a>(&mut self, jacobian: impl Into<View<'a, T>>) -> Result<()> {
-        self.evaluator.kernels.update_metric(&self.evaluator.device, jacobian.into(), Reporting::Later)
+        self.evaluator.kernels.update_metric(&self.evaluator.device, jacobian.into())
     }
 }
 

@@ -10,7 +10,7 @@ mod transpose;
 
 use serde::Serialize;
 
-use super::{Arch, Launch, Plan, Shares, Work, tag};
+use super::{Arch, Header, Launch, Plan, Shares, Work, tag};
 use crate::spec::{Direction, Layout, PointEval, PointTables, PointWeights, PointsSpec, Precision, Update};
 
 /// How many points an element has on average. A launch chooses by it; either kernel serves any points.
@@ -108,10 +108,10 @@ struct Choices<M, S> {
 
 #[derive(Serialize)]
 struct PointsPlan<M, S> {
-    name: String,
+    #[serde(flatten)]
+    header: Header,
     title: &'static str,
     spec: PointsSpec,
-    launch: Launch,
     deal: Deal,
     mapping: M,
     shared: S,
@@ -161,15 +161,13 @@ fn plan<M, S>(spec: &PointsSpec, density: Density, choices: Choices<M, S>) -> Po
         long_share: deal.long_share,
         scratch_len,
     };
+    let launch =
+        Launch { threads: 32, shared_bytes: shared_len * spec.precision.bytes(), work: Work::Shares(shares) };
+    let template = spec.direction.order("points/forward.cu", "points/transpose.cu").0;
     PointsPlan {
-        name,
+        header: Header { name, template, launch },
         title: title(spec.eval),
         spec: *spec,
-        launch: Launch {
-            threads: 32,
-            shared_bytes: shared_len * spec.precision.bytes(),
-            work: Work::Shares(shares),
-        },
         deal,
         mapping,
         shared,
@@ -260,16 +258,8 @@ fn min_blocks(spec: &PointsSpec, arch: Arch, registers: usize, shared_len: usize
 }
 
 impl<M: Serialize, S: Serialize> Plan for PointsPlan<M, S> {
-    fn template(&self) -> &'static str {
-        self.spec.direction.order("points/forward.cu", "points/transpose.cu").0
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn launch(&self) -> Launch {
-        self.launch
+    fn header(&self) -> &Header {
+        &self.header
     }
 
     fn summary(&self) -> impl Serialize {

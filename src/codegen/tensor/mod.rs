@@ -19,14 +19,14 @@ use self::mapping::Mapping;
 use self::padding::SharedLayout;
 use self::steps::Step;
 use self::tables::TableParameter;
-use super::{Arch, Launch, Plan, Tiles, Variant, Work, tag};
+use super::{Arch, Header, Launch, Plan, Tiles, Variant, Work, tag};
 use crate::spec::{Direction, Eval, Shape, TensorSpec, Update};
 
 #[derive(Serialize)]
 pub(super) struct TensorPlan {
-    name: String,
+    #[serde(flatten)]
+    header: Header,
     spec: TensorSpec,
-    launch: Launch,
     mapping: Mapping,
     shared: SharedLayout,
     folded: bool,
@@ -54,9 +54,8 @@ pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPla
         }),
     };
     TensorPlan {
-        name: name(spec, variant),
+        header: Header { name: name(spec, variant), template: "tensor/apply.cu", launch },
         spec: *spec,
-        launch,
         folded: variant == Variant::Folded,
         interleaved: spec.interleaves_comps(),
         num_nodes: spec.shape.num_nodes(),
@@ -83,16 +82,8 @@ fn name(spec: &TensorSpec, variant: Variant) -> String {
 }
 
 impl Plan for TensorPlan {
-    fn template(&self) -> &'static str {
-        "tensor/apply.cu"
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn launch(&self) -> Launch {
-        self.launch
+    fn header(&self) -> &Header {
+        &self.header
     }
 
     fn summary(&self) -> impl Serialize {
