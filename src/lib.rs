@@ -44,6 +44,7 @@ mod codegen;
 mod cpu;
 mod cuda;
 mod device;
+mod element;
 mod error;
 mod jit;
 mod map;
@@ -52,18 +53,19 @@ mod points;
 mod remap;
 mod spec;
 
-pub use basis::{Nodes, Quadrature, Tables, TensorBasis};
+pub use basis::{DenseBasis, DenseTables, Nodes, Quadrature, Tables, TensorBasis};
 pub use codegen::{Arch, Kernel};
 pub use cuda::{GpuInfo, driver_version, gpus};
 pub use device::{Buffer, Device, View, ViewMut};
+pub use element::{CellQuadrature, Element, Space};
 pub use error::{Error, Result};
 pub use jit::{Format, Jit, JitOptions, Version, Warmed};
 pub use map::LinearMap;
 pub use points::{BasisAtPoints, Geometry, Points, PointsBuilder, Positions, Sources};
 pub use remap::{Fields, Horizontal, Levels, LevelsBuilder, Outside, Remapper, Staggering};
 pub use spec::{
-    Direction, Eval, FieldLayout, Integer, KernelSpec, Layout, PointEval, PointWeights, PointsSpec,
-    Precision, RemapSpec, Scalar, Shape, TensorSpec, Update, Value, WeightsSpec,
+    Cell, DenseShape, DenseSpec, Direction, Eval, FieldLayout, Integer, KernelSpec, Layout, PointEval,
+    PointWeights, PointsSpec, Precision, RemapSpec, Scalar, Shape, TensorSpec, Update, Value, WeightsSpec,
 };
 
 /// Runs the code in the manual.

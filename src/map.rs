@@ -87,6 +87,10 @@ impl<T: Scalar> LinearMap<T> {
             .try_for_each(|update| self.evaluator.prepare(&self.device, self.direction, update))
     }
 
+    pub(crate) fn prepare_both_ways(&self) -> Result<()> {
+        self.prepare().and_then(|()| self.transpose().prepare())
+    }
+
     fn run(&self, update: Update, input: View<'_, T>, output: ViewMut<'_, T>) -> Result<()> {
         self.evaluator.apply(self.direction, update, Arrays::new(&self.device, input, output)?)
     }

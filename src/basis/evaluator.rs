@@ -1,43 +1,33 @@
-//! A tensor basis's interpolation or gradient, as a linear map.
+//! A basis's values or derivative at its quadrature points, as a linear map.
 
 use std::fmt;
+use std::sync::Arc;
 
-use crate::device::{Arrays, Device, TensorKernel};
+use crate::device::{Arrays, BasisKernel, Device};
 use crate::error::Result;
 use crate::map::Evaluator;
-use crate::spec::{Direction, Eval, Layout, Scalar, Shape, TensorSpec, TensorTables, Update};
+use crate::spec::{Direction, Scalar, Update};
 
-pub(super) struct TensorEvaluator<T> {
-    shape: Shape,
-    eval: Eval,
-    tables: TensorTables,
+/// Some tables, and their kernel in every mode.
+pub(super) struct BasisEvaluator<T, K: BasisKernel<T>> {
+    tables: Arc<K::Tables>,
     /// By direction, then by update.
-    kernels: [[TensorKernel<T>; 2]; 2],
+    kernels: [[K; 2]; 2],
 }
 
-impl<T: Scalar> TensorEvaluator<T> {
-    pub fn new(shape: Shape, layout: Layout, eval: Eval, tables: TensorTables) -> Self {
-        let kernels = [Direction::Forward, Direction::Transpose].map(|direction| {
-            [Update::Overwrite, Update::Add].map(|update| {
-                TensorKernel::new(TensorSpec {
-                    shape,
-                    eval,
-                    direction,
-                    update,
-                    precision: T::PRECISION,
-                    layout,
-                })
-            })
-        });
-        Self { shape, eval, tables, kernels }
+impl<T: Scalar, K: BasisKernel<T>> BasisEvaluator<T, K> {
+    pub fn new(tables: Arc<K::Tables>, kernel: impl Fn(Direction, Update) -> K) -> Self {
+        let kernels = [Direction::Forward, Direction::Transpose]
+            .map(|direction| [Update::Overwrite, Update::Add].map(|update| kernel(direction, update)));
+        Self { tables, kernels }
     }
 
-    fn kernel(&self, direction: Direction, update: Update) -> &TensorKernel<T> {
+    fn kernel(&self, direction: Direction, update: Update) -> &K {
         &self.kernels[direction as usize][update as usize]
     }
 }
 
-impl<T: Scalar> Evaluator<T> for TensorEvaluator<T> {
+impl<T: Scalar, K: BasisKernel<T>> Evaluator<T> for BasisEvaluator<T, K> {
     fn prepare(&self, device: &Device, direction: Direction, update: Update) -> Result<()> {
         self.kernel(direction, update).prepare(device, &self.tables)
     }
@@ -51,8 +41,8 @@ impl<T: Scalar> Evaluator<T> for TensorEvaluator<T> {
     }
 }
 
-impl<T> fmt::Debug for TensorEvaluator<T> {
+impl<T, K: BasisKernel<T>> fmt::Debug for BasisEvaluator<T, K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} of {:?}", self.eval, self.shape)
+        self.kernels[0][0].spec().fmt(f)
     }
 }

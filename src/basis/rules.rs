@@ -2,7 +2,7 @@
 
 use crate::error::{Result, require};
 use crate::math;
-use crate::spec::check_points_1d;
+use crate::spec::{check_list, check_points_1d};
 
 /// Where a Lagrange basis has its nodes. The built-in families ascend in [-1, 1], and a single node is at 0.
 #[derive(Debug, Clone, PartialEq)]
@@ -75,13 +75,4 @@ impl Quadrature {
             }
         })
     }
-}
-
-/// Checks that the caller's list has `len` finite values.
-pub(super) fn check_list(name: &str, values: &[f64], len_name: &str, len: usize) -> Result<()> {
-    require!(values.len() == len, "{name} has {} values; {len_name} is {len}", values.len());
-    for (index, value) in values.iter().enumerate() {
-        require!(value.is_finite(), "{name}[{index}] is {value}; it must be finite");
-    }
-    Ok(())
 }

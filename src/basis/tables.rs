@@ -1,9 +1,9 @@
 //! A basis's 1D tables, as users give and read them.
 
-use super::rules::{Nodes, Quadrature, check_list};
+use super::rules::{Nodes, Quadrature};
 use crate::error::{Result, require};
 use crate::math::{Matrix, lagrange_tables};
-use crate::spec::{Precision, Scalar, Shape, TensorTables};
+use crate::spec::{Precision, Scalar, Shape, TensorTables, check_entries, check_list, fits};
 
 /// Past this, the conditioning of uniform nodes leaves `f32` too few digits.
 const MAX_UNIFORM_P_IN_F32: usize = 12;
@@ -70,9 +70,7 @@ impl Tables {
         for (name, table, (len_name, len)) in tables {
             let Some(table) = table else { continue };
             check_list(name, table, len_name, len)?;
-            for (index, &value) in table.iter().enumerate() {
-                require!(fits::<T>(value), "{name}[{index}] is {value:e}, which overflows {}", T::PRECISION);
-            }
+            check_entries::<T>(name, table.iter().copied().enumerate())?;
         }
         Ok(())
     }
@@ -86,10 +84,6 @@ impl Tables {
         };
         TensorTables { interp: matrix(Some(&self.interp)), grad: matrix(self.grad.as_ref()) }
     }
-}
-
-fn fits<T: Scalar>(value: f64) -> bool {
-    T::from_f64(value).into().is_finite()
 }
 
 #[cfg(test)]

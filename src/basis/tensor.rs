@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
-use super::evaluator::TensorEvaluator;
-use super::rules::check_list;
-use super::{Nodes, Quadrature, Tables};
-use crate::device::{Arrays, Device, ViewMut, WeightsKernel};
+use super::evaluator::BasisEvaluator;
+use super::{Anywhere, Functions, Nodes, Quadrature, Tables};
+use crate::device::{Arrays, Device, TensorKernel, ViewMut, WeightsKernel};
 use crate::error::{Error, Result};
 use crate::map::LinearMap;
-use crate::spec::{Eval, Layout, PointTables, PointWeights, Scalar, Shape, WeightsSpec};
+use crate::spec::{
+    Eval, Layout, PointTables, PointWeights, PointsSpec, Scalar, Shape, TensorSpec, WeightsSpec, check_list,
+};
 
 /// A product of one 1D basis along each direction, evaluated at a product of 1D quadrature points.
 ///
@@ -84,10 +85,10 @@ impl<T: Scalar> TensorBasis<T> {
 
     /// Builds all of the basis's kernels now, as graph capture needs. [`LinearMap::prepare`] builds one map's.
     pub fn prepare(&self) -> Result<()> {
-        for map in [Some(&self.interp), self.grad.as_ref()].into_iter().flatten() {
-            map.prepare()?;
-            map.transpose().prepare()?;
-        }
+        [Some(&self.interp), self.grad.as_ref()]
+            .into_iter()
+            .flatten()
+            .try_for_each(LinearMap::prepare_both_ways)?;
         self.weights.as_ref().map_or(Ok(()), |kernel| kernel.prepare(&self.device))
     }
 
@@ -116,28 +117,20 @@ impl<T: Scalar> TensorBasis<T> {
         self.nodes.as_deref()
     }
 
-    pub(crate) fn point_weights(&self) -> PointWeights {
-        if self.nodes.is_some() { PointWeights::Lagrange } else { PointWeights::Tables { q: self.shape.q } }
-    }
-
-    pub(crate) fn point_tables(&self) -> Result<Arc<PointTables>> {
-        let build = || match (&self.nodes, &self.tables.points) {
-            (Some(nodes), _) => PointTables::new::<T>(nodes, None, self.shape.p),
-            (None, Some(points)) => {
-                check_list("points", points, "Q", self.shape.q)?;
-                PointTables::new::<T>(points, Some(&self.tables.interp), self.shape.p)
-            }
-            (None, None) => Err(missing("points")),
-        };
-        self.point_tables.get_or_try_init(|| build().map(Arc::new)).cloned()
-    }
-
     fn assemble(device: &Device, shape: Shape, layout: Layout, tables: Arc<Tables>) -> Self {
+        let matrices = Arc::new(tables.matrices(shape));
         let map = |eval| {
-            LinearMap::new(
-                device,
-                Arc::new(TensorEvaluator::new(shape, layout, eval, tables.matrices(shape))),
-            )
+            let kernel = |direction, update| {
+                TensorKernel::new(TensorSpec {
+                    shape,
+                    eval,
+                    direction,
+                    update,
+                    precision: T::PRECISION,
+                    layout,
+                })
+            };
+            LinearMap::new(device, Arc::new(BasisEvaluator::new(Arc::clone(&matrices), kernel)))
         };
         let weights_spec = WeightsSpec { dim: shape.dim, q: shape.q, precision: T::PRECISION };
         Self {
@@ -154,6 +147,30 @@ impl<T: Scalar> TensorBasis<T> {
                 .map(|weights| Arc::new(WeightsKernel::new(weights_spec, weights))),
             tables,
         }
+    }
+}
+
+impl<T: Scalar> Anywhere for TensorBasis<T> {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn functions(&self) -> Result<Functions> {
+        let Shape { dim, p, q, num_comp } = self.shape;
+        let weights = if self.nodes.is_some() { PointWeights::Lagrange } else { PointWeights::Tables { q } };
+        Ok(Functions { dim, p, num_comp, layout: self.layout, weights })
+    }
+
+    fn point_tables(&self, _: &PointsSpec) -> Result<Arc<PointTables>> {
+        let build = || match (&self.nodes, &self.tables.points) {
+            (Some(nodes), _) => PointTables::new::<T>(nodes, None, self.shape.p),
+            (None, Some(points)) => {
+                check_list("points", points, "Q", self.shape.q)?;
+                PointTables::new::<T>(points, Some(&self.tables.interp), self.shape.p)
+            }
+            (None, None) => Err(missing("points")),
+        };
+        self.point_tables.get_or_try_init(|| build().map(Arc::new)).cloned()
     }
 }
 

@@ -1,11 +1,13 @@
 //! The fixed list of kernels behind each spec.
 
+use super::dense::Elements;
 use super::helpers::Helper;
 use super::points::Density;
 use super::remap::{ColumnTiles, RemapKernel};
 use super::tensor::folds;
 use crate::spec::{
-    Direction, KernelSpec, PointEval, PointsSpec, Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
+    DenseSpec, Direction, KernelSpec, PointEval, PointsSpec, Precision, RemapSpec, TensorSpec, Update,
+    WeightsSpec,
 };
 
 /// Which of a tensor spec's kernels is meant.
@@ -22,6 +24,8 @@ pub(crate) enum Variant {
 pub(crate) enum KernelId {
     Tensor(TensorSpec, Variant),
     Weights(WeightsSpec),
+    Dense(DenseSpec, Elements),
+    DenseWeights(Precision),
     Points(PointsSpec, Density),
     Remap(RemapSpec, RemapKernel),
     Helper(Helper, Precision),
@@ -40,6 +44,8 @@ impl KernelId {
             }
             KernelSpec::Tensor(spec) => vec![Self::Tensor(spec, Variant::General)],
             KernelSpec::Weights(spec) => vec![Self::Weights(spec)],
+            KernelSpec::Dense(spec) => vec![Self::Dense(spec.canonical(), Elements::All)],
+            KernelSpec::DenseWeights(precision) => vec![Self::DenseWeights(precision)],
             KernelSpec::Points(spec) => {
                 let spec = spec.canonical();
                 let more = match spec.eval {
@@ -47,15 +53,20 @@ impl KernelId {
                     _ if spec.metric_rows() > 0 => vec![Helper::Centre, Helper::Invert { dim: spec.dim }],
                     _ => Vec::new(),
                 };
-                with_helpers(Self::of_points(&spec).into(), &more, spec.precision)
+                with_helpers(Self::of_points(&spec), &more, spec.precision)
             }
             KernelSpec::Remap(spec) => with_helpers(Self::of_remap(&spec), &[Helper::Levels], spec.precision),
         }
     }
 
-    /// The kernels among which an apply chooses. The first is for crowded elements.
-    pub fn of_points(spec: &PointsSpec) -> [Self; 2] {
-        [Density::Dense, Density::Sparse].map(|density| Self::Points(*spec, density))
+    /// The two kernels between which an apply chooses, that for crowded elements first. Then any conversion.
+    pub fn of_points(spec: &PointsSpec) -> Vec<Self> {
+        let own =
+            [Density::Dense, Density::Sparse].map(|density| Self::Points(spec.after_conversion(), density));
+        let conversion = spec
+            .conversion()
+            .map(|dense| Self::Dense(dense, Elements::Cells { layers: spec.num_nodes() / dense.p }));
+        own.into_iter().chain(conversion).collect()
     }
 
     /// The kernels among which an apply chooses. The first serves any counts.

@@ -3,6 +3,7 @@
 //! A family's planner makes every decision, and its template prints them.
 
 mod arch;
+mod dense;
 mod helpers;
 mod id;
 mod launch;
@@ -14,6 +15,7 @@ mod walk;
 mod weights;
 
 pub use arch::Arch;
+pub(crate) use dense::{Elements, pack_dense_table};
 pub(crate) use helpers::{Helper, MAX_DIGIT_BITS};
 pub(crate) use id::{KernelId, Variant};
 pub(crate) use launch::{Grid, Launch, ShareGrid, Shares, Tiles, Work};
@@ -64,6 +66,8 @@ impl Kernel {
         match id {
             KernelId::Tensor(spec, variant) => Self::from_plan(&tensor::plan(&spec, variant, arch), arch),
             KernelId::Weights(spec) => Self::from_plan(&weights::plan(&spec), arch),
+            KernelId::Dense(spec, elements) => Self::from_plan(&dense::plan(&spec, elements, arch), arch),
+            KernelId::DenseWeights(precision) => Self::from_plan(&weights::plan_dense(precision), arch),
             KernelId::Points(spec, density) => match spec.direction {
                 Direction::Forward => Self::from_plan(&points::plan_forward(&spec, density, arch), arch),
                 Direction::Transpose => Self::from_plan(&points::plan_transpose(&spec, density, arch), arch),

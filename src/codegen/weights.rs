@@ -1,34 +1,25 @@
-//! The plan of the kernel that writes quadrature weights.
+//! The plans of the kernels that write quadrature weights.
 
 use serde::Serialize;
 
 use super::{Header, Launch, Plan, Tiles, Work};
-use crate::spec::WeightsSpec;
+use crate::spec::{Precision, WeightsSpec};
 
 const THREADS: usize = 256;
 const VALUES_PER_THREAD: usize = 16;
 
 #[derive(Serialize)]
-pub(super) struct WeightsPlan {
+struct WeightsPlan<S> {
     #[serde(flatten)]
     header: Header,
-    spec: WeightsSpec,
+    spec: S,
     num_points: usize,
 }
 
-pub(super) fn plan(spec: &WeightsSpec) -> WeightsPlan {
+pub(super) fn plan(spec: &WeightsSpec) -> impl Plan + use<> {
     let WeightsSpec { dim, q, precision } = *spec;
-    let launch = Launch {
-        threads: THREADS,
-        shared_bytes: q * precision.bytes(),
-        work: Work::Tiles(Tiles {
-            items_per_elem: spec.num_points(),
-            min_tile_len: THREADS,
-            max_tile_len: THREADS * VALUES_PER_THREAD,
-            blocks_per_tile: 1,
-        }),
-    };
     let name = format!("tensor_weights_{dim}d_q{q}_{precision}");
+    let launch = launch(spec.num_points(), q * precision.bytes());
     WeightsPlan {
         header: Header { name, template: "tensor/weights.cu", launch },
         spec: *spec,
@@ -36,12 +27,36 @@ pub(super) fn plan(spec: &WeightsSpec) -> WeightsPlan {
     }
 }
 
-impl Plan for WeightsPlan {
+/// Its number of points is an argument, so a launch counts places rather than elements.
+pub(super) fn plan_dense(precision: Precision) -> impl Plan {
+    #[derive(Serialize)]
+    struct Spec {
+        precision: Precision,
+    }
+    let name = format!("dense_weights_{precision}");
+    WeightsPlan {
+        header: Header { name, template: "dense/weights.cu", launch: launch(1, 0) },
+        spec: Spec { precision },
+        num_points: 1,
+    }
+}
+
+fn launch(items_per_elem: usize, shared_bytes: usize) -> Launch {
+    let tiles = Tiles {
+        items_per_elem,
+        min_tile_len: THREADS,
+        max_tile_len: THREADS * VALUES_PER_THREAD,
+        blocks_per_tile: 1,
+    };
+    Launch { threads: THREADS, shared_bytes, work: Work::Tiles(tiles) }
+}
+
+impl<S: Serialize> Plan for WeightsPlan<S> {
     fn header(&self) -> &Header {
         &self.header
     }
 
     fn summary(&self) -> impl Serialize {
-        self.spec
+        &self.spec
     }
 }

@@ -1,11 +1,14 @@
 //! The kernels of the CPU device.
 
 mod contraction;
+mod dense;
+mod functions;
 mod point_set;
 mod points;
 mod remap;
 mod tensor;
 
+pub(crate) use dense::DenseKernel;
 pub(crate) use point_set::PointSet;
 pub(crate) use points::PointKernel;
 pub(crate) use remap::{RemapKernel, pack_targets};

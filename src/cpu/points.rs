@@ -3,88 +3,8 @@
 use std::array::from_fn;
 
 use super::PointSet;
-use crate::spec::{
-    FaultKind, Faults, PointEval, PointTables, PointWeights, PointsSpec, Scalar, Update, Weights,
-};
-
-/// One component at one point: its value, and its derivatives along x, y and z.
-type Jet = [f64; 4];
-
-/// The basis at one point. An axis that the cell lacks has the single function 1.
-struct Axes<'a> {
-    spec: &'a PointsSpec,
-    tables: &'a PointTables,
-    along: [Weights; 3],
-}
-
-impl<'a> Axes<'a> {
-    fn new(spec: &'a PointsSpec, tables: &'a PointTables) -> Self {
-        let mut unit = Weights::ZERO;
-        unit.value[0] = 1.0;
-        Self { spec, tables, along: [unit; 3] }
-    }
-
-    fn move_to<T: Scalar>(&mut self, position: &[T]) {
-        for (weights, rows) in self.along.iter_mut().zip(position.chunks(self.spec.axis_rows())) {
-            match self.spec.weights {
-                PointWeights::Given => {
-                    weights.value.iter_mut().zip(rows).for_each(|(value, &given)| *value = given.into())
-                }
-                _ => self.tables.tabulate(rows[0].into(), weights),
-            }
-            if self.spec.eval == PointEval::Source {
-                weights
-                    .value
-                    .iter_mut()
-                    .zip(&self.tables.node_factors)
-                    .for_each(|(value, factor)| *value *= factor);
-            }
-        }
-    }
-
-    /// Visits each x line, in order, with its weight and that weight's derivatives along y and z.
-    fn for_each_line<L>(&self, mut lines: impl Iterator<Item = L>, mut visit: impl FnMut(L, [f64; 3])) {
-        let [_, y, z] = &self.along;
-        for k in 0..self.spec.p {
-            for (j, line) in (0..self.spec.p).zip(lines.by_ref()) {
-                visit(line, [y.value[j] * z.value[k], y.slope[j] * z.value[k], y.value[j] * z.slope[k]]);
-            }
-        }
-    }
-
-    fn contract<T: Scalar>(&self, nodes: &[T]) -> Jet {
-        let (x, mut jet) = (&self.along[0], [0.0; 4]);
-        // A NaN at a node whose given weight is zero must not spread.
-        let masks = self.spec.weights == PointWeights::Given;
-        let times = |weight: f64, value: f64| if masks && weight == 0.0 { 0.0 } else { weight * value };
-        let dot = |weights: &[f64], line: &[T]| {
-            weights.iter().zip(line).map(|(&weight, &node)| times(weight, node.into())).sum::<f64>()
-        };
-        self.for_each_line(nodes.chunks(self.spec.p), |line, [weight, along_y, along_z]| {
-            let value = dot(&x.value, line);
-            jet[0] += times(weight, value);
-            if self.spec.eval.has_grad() {
-                jet = [
-                    jet[0],
-                    jet[1] + weight * dot(&x.slope, line),
-                    jet[2] + along_y * value,
-                    jet[3] + along_z * value,
-                ];
-            }
-        });
-        jet
-    }
-
-    fn spread(&self, jet: Jet, sums: &mut [f64]) {
-        let x = &self.along[0];
-        self.for_each_line(sums.chunks_mut(self.spec.p), |line, [weight, along_y, along_z]| {
-            let (value, slope) = (weight * jet[0] + along_y * jet[2] + along_z * jet[3], weight * jet[1]);
-            for (i, sum) in line.iter_mut().enumerate() {
-                *sum += x.value[i] * value + x.slope[i] * slope;
-            }
-        });
-    }
-}
+use super::functions::{Functions, Jet};
+use crate::spec::{Direction, FaultKind, Faults, PointEval, PointTables, PointsSpec, Scalar, Update, fits};
 
 /// One map at one set of points.
 pub(crate) struct PointKernel<'a, T> {
@@ -97,16 +17,21 @@ impl<T: Scalar> PointKernel<'_, T> {
     /// The metric is `[sorted point][row][column]`.
     pub fn forward(&self, metric: &[f64], nodal: &[T], values: &mut [T], fill: T) {
         let Self { spec, points, .. } = *self;
-        let (mut axes, instead) =
-            (Axes::new(spec, self.tables), if spec.update == Update::Add { 0.0 } else { fill.into() });
-        for (elem, point, index) in points.located() {
-            axes.move_to(points.position(point));
-            for comp in 0..spec.num_comp {
-                let jet = self
-                    .apply_metric(metric, point, false, axes.contract(self.nodes(nodal, elem, comp)))
-                    .unwrap_or([instead; 4]);
-                for (entry, place) in self.channels(comp, index) {
-                    write(spec.update, &mut values[place], jet[entry]);
+        let (mut functions, instead) =
+            (Functions::new(spec, self.tables), if spec.update == Update::Add { 0.0 } else { fill.into() });
+        let (mut nodes, num_nodes) = (Vec::new(), spec.num_nodes());
+        for cell in &points.cells {
+            self.load(nodal, cell.elem, &mut nodes);
+            self.tables.convert(Direction::Forward, &mut nodes);
+            for point in cell.points.clone() {
+                functions.move_to(points.position(point));
+                for (comp, nodes) in nodes.chunks(num_nodes).enumerate() {
+                    let jet = self
+                        .apply_metric(metric, point, false, functions.contract(nodes))
+                        .unwrap_or([instead; 4]);
+                    for (entry, place) in self.channels(comp, points.order[point] as usize) {
+                        write(spec.update, &mut values[place], jet[entry]);
+                    }
                 }
             }
         }
@@ -121,18 +46,19 @@ impl<T: Scalar> PointKernel<'_, T> {
         if spec.update == Update::Overwrite && points.cells.len() < points.num_elem {
             nodal.fill(T::default());
         }
-        let (mut axes, mut sums) =
-            (Axes::new(spec, self.tables), vec![0.0; spec.num_comp * spec.num_nodes()]);
+        let (mut functions, mut sums) =
+            (Functions::new(spec, self.tables), vec![0.0; spec.num_comp * spec.num_nodes()]);
         for cell in &points.cells {
             for point in cell.points.clone() {
-                axes.move_to(points.position(point));
+                functions.move_to(points.position(point));
                 for (comp, sums) in sums.chunks_mut(spec.num_nodes()).enumerate() {
                     let mut jet = [0.0; 4];
                     self.channels(comp, points.order[point] as usize)
                         .for_each(|(entry, place)| jet[entry] = values[place].into());
-                    axes.spread(self.apply_metric(metric, point, true, jet).unwrap_or_default(), sums);
+                    functions.spread(self.apply_metric(metric, point, true, jet).unwrap_or_default(), sums);
                 }
             }
+            self.tables.convert(Direction::Transpose, &mut sums);
             for (comp, sums) in sums.chunks_mut(spec.num_nodes()).enumerate() {
                 for (node, sum) in
                     nodal[spec.nodal_offset(points.num_elem, cell.elem, comp)..].iter_mut().zip(sums)
@@ -148,36 +74,50 @@ impl<T: Scalar> PointKernel<'_, T> {
     pub fn metric(&self, nodal: &[T], faults: &mut Faults) -> Vec<f64> {
         let is_source = self.spec.eval == PointEval::Source;
         let plain = if is_source { PointsSpec { eval: PointEval::Interp, ..*self.spec } } else { *self.spec };
-        let (mut axes, mut metric, order) =
-            (Axes::new(&plain, self.tables), Vec::new(), if is_source { 1 } else { plain.dim });
-        for (elem, point, index) in self.points.located() {
-            axes.move_to(self.points.position(point));
-            let inverse = if is_source {
-                source_scale(&axes, self.nodes(nodal, elem, 0)).map(|scale| [[scale; 3]; 3])
-            } else {
-                inverse_jacobian::<T>(
-                    &axes,
-                    from_fn(|comp| if comp < order { self.nodes(nodal, elem, comp) } else { &[] }),
-                )
-            };
-            let inverse = inverse.filter(|inverse| {
-                inverse.as_flattened().iter().all(|&entry| T::from_f64(entry).into().is_finite())
-            });
-            if inverse.is_none() {
-                faults.report(FaultKind::Jacobian, index);
+        let (mut functions, mut metric, order) =
+            (Functions::new(&plain, self.tables), Vec::new(), if is_source { 1 } else { plain.dim });
+        let (mut nodes, num_nodes) = (Vec::new(), plain.num_nodes());
+        for cell in &self.points.cells {
+            self.load(nodal, cell.elem, &mut nodes);
+            // From the first node, and in units of the element's reach from there, rounding errors are all of one size.
+            let mut reaches = [0.0; 3];
+            for (coords, reach) in nodes.chunks_mut(num_nodes).zip(&mut reaches).filter(|_| !is_source) {
+                let origin = coords[0];
+                coords.iter_mut().for_each(|x| *x -= origin);
+                *reach = largest(coords.iter().copied());
             }
-            metric.extend(inverse.unwrap_or_default()[..order].iter().flat_map(|row| &row[..order]));
+            self.tables.convert(Direction::Forward, &mut nodes);
+            for point in cell.points.clone() {
+                functions.move_to(self.points.position(point));
+                let inverse = if is_source {
+                    source_scale::<T>(&functions, &nodes).map(|scale| [[scale; 3]; 3])
+                } else {
+                    let column =
+                        |comp| nodes.chunks(num_nodes).nth(comp).map(|coords| functions.contract(coords));
+                    inverse_jacobian::<T>(
+                        order,
+                        from_fn(|comp| (column(comp).unwrap_or_default(), 1.0 / reaches[comp])),
+                    )
+                };
+                let inverse =
+                    inverse.filter(|inverse| inverse.as_flattened().iter().all(|&entry| fits::<T>(entry)));
+                if inverse.is_none() {
+                    faults.report(FaultKind::Jacobian, self.points.order[point] as usize);
+                }
+                metric.extend(inverse.unwrap_or_default()[..order].iter().flat_map(|row| &row[..order]));
+            }
         }
         metric
     }
 
     /// Of a source: a field for each point.
     pub fn write_deltas(&self, metric: &[f64], output: &mut [T]) {
-        let (mut axes, mut delta) = (Axes::new(self.spec, self.tables), vec![0.0; self.spec.num_nodes()]);
+        let (mut functions, mut delta) =
+            (Functions::new(self.spec, self.tables), vec![0.0; self.spec.num_nodes()]);
         output.fill(T::default());
         for (elem, point, index) in self.points.located() {
-            axes.move_to(self.points.position(point));
-            axes.spread([metric[point], 0.0, 0.0, 0.0], &mut delta);
+            functions.move_to(self.points.position(point));
+            functions.spread([metric[point], 0.0, 0.0, 0.0], &mut delta);
             for (node, value) in
                 output[(index * self.points.num_elem + elem) * delta.len()..].iter_mut().zip(&mut delta)
             {
@@ -186,8 +126,14 @@ impl<T: Scalar> PointKernel<'_, T> {
         }
     }
 
-    fn nodes<'a>(&self, nodal: &'a [T], elem: usize, comp: usize) -> &'a [T] {
-        &nodal[self.spec.nodal_offset(self.points.num_elem, elem, comp)..][..self.spec.num_nodes()]
+    /// An element's values, as `[comp][node]`.
+    fn load(&self, nodal: &[T], elem: usize, nodes: &mut Vec<f64>) {
+        nodes.clear();
+        for comp in 0..self.spec.num_comp {
+            let values =
+                &nodal[self.spec.nodal_offset(self.points.num_elem, elem, comp)..][..self.spec.num_nodes()];
+            nodes.extend(values.iter().map(|&value| value.into()));
+        }
     }
 
     /// Each channel's entry in a jet, and its place among the values at the points.
@@ -218,21 +164,15 @@ pub(super) fn write<T: Scalar>(update: Update, target: &mut T, value: f64) {
 }
 
 /// None if J is lost in the rounding of the largest determinant.
-fn source_scale<T: Scalar>(axes: &Axes, determinants: &[T]) -> Option<f64> {
-    let largest = largest(determinants.iter().map(|&node| node.into()));
-    let interpolant = axes.contract(determinants)[0];
-    let are_finite = determinants.iter().all(|&node| node.into().is_finite());
+fn source_scale<T: Scalar>(functions: &Functions, determinants: &[f64]) -> Option<f64> {
+    let largest = largest(determinants.iter().copied());
+    let interpolant = functions.contract(determinants)[0];
+    let are_finite = determinants.iter().all(|node| node.is_finite());
     (are_finite && interpolant.abs() > T::PRECISION.rounding() * largest).then(|| 1.0 / interpolant)
 }
 
-/// From the nodes' coordinates. None if it is singular to rounding.
-fn inverse_jacobian<T: Scalar>(axes: &Axes, coords: [&[T]; 3]) -> Option<[[f64; 3]; 3]> {
-    let dim = axes.spec.dim;
-    // From the first node, and in units of the element's reach from there, rounding errors are all of one size.
-    let columns = coords.map(|nodes| {
-        let centred: Vec<f64> = nodes.iter().map(|&node| node.into() - nodes[0].into()).collect();
-        (axes.contract(&centred), 1.0 / largest(centred.iter().copied()))
-    });
+/// From each coordinate's jet and the inverse of its reach. None if it is singular to rounding.
+fn inverse_jacobian<T: Scalar>(dim: usize, columns: [(Jet, f64); 3]) -> Option<[[f64; 3]; 3]> {
     let at = |dir: usize, comp: usize| {
         let (jet, scale) = columns[comp % 3];
         if (dir % 3).max(comp % 3) < dim { scale * jet[1 + dir % 3] } else { f64::from(dir % 3 == comp % 3) }

@@ -56,6 +56,11 @@ impl Gpu {
         })
     }
 
+    /// Waits for all of its streams.
+    pub fn synchronize(&self) -> Result<()> {
+        self.context.enter(|| result::ctx::synchronize().during("finish its work"))
+    }
+
     /// Renders, compiles and loads the kernel, as far as that has not been done.
     pub fn function(&self, id: KernelId) -> Result<Arc<Function>> {
         self.functions.get_or_build(id, || {
@@ -82,7 +87,7 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         // The modules are about to be unloaded, and their kernels may be running on any stream.
-        if self.context.enter(|| result::ctx::synchronize().during("finish its work")).is_err() {
+        if self.synchronize().is_err() {
             std::mem::forget(std::mem::replace(&mut self.functions, MemoryCache::new()));
         }
         for word in self.fault_words.iter() {

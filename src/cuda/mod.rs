@@ -4,6 +4,7 @@
 //! context and adds events to every launch.
 
 mod context;
+mod dense;
 mod driver;
 mod faults;
 mod function;
@@ -17,6 +18,7 @@ mod remap;
 mod stream;
 mod tensor;
 
+pub(crate) use dense::{DenseKernel, DenseWeightsKernel};
 pub use driver::{GpuInfo, driver_version, gpus};
 pub(crate) use indices::Indices;
 pub(crate) use memory::{Address, Allocation};

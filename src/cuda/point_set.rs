@@ -31,6 +31,13 @@ pub(super) struct SetArgument {
     pub num_elem: usize,
 }
 
+impl SetArgument {
+    /// The most elements that can have points. How many do is known only to the device.
+    pub fn max_cells(&self) -> usize {
+        self.num_points.min(self.num_elem)
+    }
+}
+
 /// The `Digit` of `grouping/stretch.cu`.
 #[repr(C)]
 struct Digit {

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, PoisonError};
 
+use super::dense::DenseKernel;
 use super::function::{Function, arguments};
 use super::memory::{Address, Growing};
 use super::metric::Metric;
@@ -18,6 +19,8 @@ const GATHERED_BYTES: std::ops::Range<usize> = 8 << 20..2 << 30;
 pub(crate) struct PointKernel<T> {
     kernels: Kernels,
     tables: Vec<T>,
+    /// Of [`PointsSpec::conversion`].
+    conversion: Option<DenseKernel>,
 }
 
 #[derive(Clone)]
@@ -34,6 +37,8 @@ pub(super) struct Scratch {
     values: Growing,
     /// Kernels leave these counters at zero.
     arrivals: Growing,
+    /// Converted nodal values.
+    lattice: Growing,
     users: Vec<Kernels>,
 }
 
@@ -43,7 +48,10 @@ impl<T: Scalar> PointKernel<T> {
         let dense = Some(&functions[0])
             .filter(|dense| tables.has_other_forms() || !dense.shares().needs_other_forms)
             .cloned();
+        let convert =
+            |(dense, table)| DenseKernel::new::<T>(stream, Arc::clone(&functions[2]), &dense, table);
         Ok(Self {
+            conversion: spec.conversion().zip(tables.to_lattice.as_ref()).map(convert).transpose()?,
             kernels: Kernels { spec: *spec, dense, sparse: Arc::clone(&functions[1]) },
             tables: tables.packed(),
         })
@@ -73,19 +81,18 @@ impl<T: Scalar> PointKernel<T> {
         let (set, spec, metric) =
             (points.argument, &self.kernels.spec, metric.map_or(0, |metric| metric.values.address()));
         let mut lock = points.scratch.lock().unwrap_or_else(PoisonError::into_inner);
-        let scratch @ [sorted, _] = lock.serve(stream, points, &self.kernels)?;
-        // SAFETY: these are the parameters of `points/transpose.cu` and `grouping/restore.cu`, and the caller vouches
-        // for the arrays.
+        let [sorted, arrivals, lattice] = lock.serve(stream, points, &self.kernels)?;
+        // SAFETY: these are the parameters of `grouping/restore.cu`, and the caller vouches for the arrays.
         unsafe {
             if spec.direction == Direction::Transpose {
-                let (function, ShareGrid { blocks, long_shares }) = self.kernels.choose(stream, &set);
-                return function.launch(
+                return self.launch_transpose(
                     stream,
-                    blocks,
-                    arguments![self.tables[..], set, metric, input, output, scratch, long_shares],
+                    set,
+                    [metric, input, output, lattice],
+                    [sorted, arrivals],
                 );
             }
-            self.launch_forward(stream, set, [metric, input, output, sorted], fill)?;
+            self.launch_forward(stream, set, [metric, input, output, sorted, lattice], fill)?;
             if sorted == 0 {
                 return Ok(());
             }
@@ -112,24 +119,66 @@ impl<T: Scalar> PointKernel<T> {
     ) -> Result<()> {
         let mut set = points.argument;
         set.order = 0;
+        let mut lock = points.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+        let lattice = lock.lattice.reserve(stream, self.kernels.lattice_bytes(&set))?;
         // SAFETY: the caller vouches for the arrays.
-        unsafe { self.launch_forward(stream, set, [0, input, output, 0], T::default()) }
+        unsafe { self.launch_forward(stream, set, [0, input, output, 0, lattice], T::default()) }
     }
 
     unsafe fn launch_forward(
         &self,
         stream: &Stream,
         set: SetArgument,
-        [metric, input, output, sorted]: [Address; 4],
+        [metric, input, output, sorted, lattice]: [Address; 5],
         fill: T,
     ) -> Result<()> {
         let (function, ShareGrid { blocks, long_shares }) = self.kernels.choose(stream, &set);
+        let (nodes, seen) = (if self.conversion.is_some() { lattice } else { input }, self.kernels.seen(set));
         // SAFETY: these are the parameters of `points/forward.cu`, and the caller vouches for the arrays.
         unsafe {
+            self.convert(stream, &set, (input, lattice))?;
             function.launch(
                 stream,
                 blocks,
-                arguments![self.tables[..], set, metric, input, output, sorted, fill, long_shares],
+                arguments![self.tables[..], seen, metric, nodes, output, sorted, fill, long_shares],
+            )
+        }
+    }
+
+    unsafe fn launch_transpose(
+        &self,
+        stream: &Stream,
+        set: SetArgument,
+        [metric, input, output, lattice]: [Address; 4],
+        scratch: [Address; 2],
+    ) -> Result<()> {
+        let (spec, (function, ShareGrid { blocks, long_shares })) =
+            (&self.kernels.spec, self.kernels.choose(stream, &set));
+        let (nodes, seen) =
+            (if self.conversion.is_some() { lattice } else { output }, self.kernels.seen(set));
+        // SAFETY: these are the parameters of `points/transpose.cu`, and the caller vouches for the arrays.
+        unsafe {
+            if spec.update == Update::Overwrite && !spec.zeroes_empty_elems() {
+                stream.zero(output, set.num_elem * self.kernels.elem_bytes())?;
+            }
+            function.launch(
+                stream,
+                blocks,
+                arguments![self.tables[..], seen, metric, input, nodes, scratch, long_shares],
+            )?;
+            self.convert(stream, &set, (lattice, output))
+        }
+    }
+
+    unsafe fn convert(&self, stream: &Stream, set: &SetArgument, arrays: (Address, Address)) -> Result<()> {
+        let (Some(kernel), Some(cell)) = (&self.conversion, self.kernels.spec.cell()) else { return Ok(()) };
+        // SAFETY: the lattice has room for the most cells that there can be, and the caller vouches for the other array.
+        unsafe {
+            kernel.launch_on_cells(
+                stream,
+                set,
+                arrays,
+                set.max_cells() * cell.layers(self.kernels.spec.p - 1),
             )
         }
     }
@@ -140,9 +189,24 @@ impl Kernels {
         let dense =
             self.dense.as_ref().filter(|dense| set.num_points >= dense.shares().dense_from * set.num_elem);
         let function = dense.unwrap_or(&self.sparse);
-        let zeroes = self.spec.direction == Direction::Transpose && self.spec.update == Update::Overwrite;
-        let cells = if zeroes { set.num_elem } else { set.num_elem.min(set.num_points) };
+        let cells = if self.spec.zeroes_empty_elems() { set.num_elem } else { set.max_cells() };
         (function, function.grid_for(stream, set.num_points + function.shares().cell_cost * cells))
+    }
+
+    /// The set as they get it. After a conversion, its cells take the place of its elements.
+    fn seen(&self, mut set: SetArgument) -> SetArgument {
+        if self.spec.conversion().is_some() {
+            set.num_elem = set.max_cells();
+        }
+        set
+    }
+
+    fn elem_bytes(&self) -> usize {
+        self.spec.num_comp * self.spec.num_nodes() * self.spec.precision.bytes()
+    }
+
+    fn lattice_bytes(&self, set: &SetArgument) -> usize {
+        self.spec.conversion().map_or(0, |_| set.max_cells() * self.elem_bytes())
     }
 
     /// Of [`Scratch`]'s values and arrivals.
@@ -169,12 +233,14 @@ impl Scratch {
             let [values, arrivals] = user.scratch_bytes(stream, set, grouping);
             self.values.reserve(stream, values)?;
             self.arrivals.reserve(stream, arrivals)?;
+            self.lattice.reserve(stream, user.lattice_bytes(set))?;
         }
         Ok(())
     }
 
-    /// The values and arrivals, or null where none are needed. They are the `Scratch` of `points/merge.cu`.
-    fn serve(&mut self, stream: &Stream, points: &PointSet, user: &Kernels) -> Result<[Address; 2]> {
+    /// The values, arrivals and lattice, or null where none are needed. The first two are the `Scratch` of
+    /// `points/merge.cu`.
+    fn serve(&mut self, stream: &Stream, points: &PointSet, user: &Kernels) -> Result<[Address; 3]> {
         if !self
             .users
             .iter()
@@ -185,6 +251,10 @@ impl Scratch {
         let reserve =
             |memory: &mut Growing, bytes| if bytes > 0 { memory.reserve(stream, bytes) } else { Ok(0) };
         let [values, arrivals] = user.scratch_bytes(stream, &points.argument, points.grouping);
-        Ok([reserve(&mut self.values, values)?, reserve(&mut self.arrivals, arrivals)?])
+        Ok([
+            reserve(&mut self.values, values)?,
+            reserve(&mut self.arrivals, arrivals)?,
+            reserve(&mut self.lattice, user.lattice_bytes(&points.argument))?,
+        ])
     }
 }

@@ -1,7 +1,9 @@
 //! Devices and their memory: the one place that chooses between the CPU and CUDA.
 
 mod arrays;
+mod basis;
 mod buffer;
+mod dense;
 mod point_set;
 mod points;
 mod remap;
@@ -11,7 +13,9 @@ mod tensor;
 mod view;
 
 pub(crate) use arrays::Arrays;
+pub(crate) use basis::BasisKernel;
 pub use buffer::Buffer;
+pub(crate) use dense::{DenseKernel, DenseWeightsKernel};
 pub(crate) use point_set::{MetricSource, PointForm, PointSet};
 pub(crate) use points::PointKernels;
 pub(crate) use remap::{FieldArray, RemapKernels, TargetList};

@@ -1,14 +1,16 @@
 //! The tensor family's kernels on whichever device, and the lengths that their arrays must have.
 
+use std::fmt::Debug;
+
 use once_cell::sync::OnceCell;
 
 use super::Device;
 use super::arrays::{Arrays, Located};
+use super::basis::{BasisKernel, whole_elems};
 use crate::error::{Result, require};
-use crate::spec::{Direction, Eval, Scalar, TensorSpec, TensorTables, WeightsSpec, check_num_elem};
+use crate::spec::{Direction, Eval, Scalar, TensorSpec, TensorTables, WeightsSpec};
 use crate::{cpu, cuda};
 
-/// One spec with its tables. It is built at its first use, and serves one processor.
 pub(crate) struct TensorKernel<T> {
     spec: TensorSpec,
     cpu: OnceCell<cpu::TensorKernel<T>>,
@@ -18,38 +20,6 @@ pub(crate) struct TensorKernel<T> {
 impl<T: Scalar> TensorKernel<T> {
     pub fn new(spec: TensorSpec) -> Self {
         Self { spec, cpu: OnceCell::new(), cuda: OnceCell::new() }
-    }
-
-    pub fn prepare(&self, device: &Device, tables: &TensorTables) -> Result<()> {
-        match device.cuda_stream() {
-            None => _ = self.on_cpu(tables),
-            Some(stream) => _ = self.on_gpu(stream, tables)?,
-        }
-        Ok(())
-    }
-
-    pub fn apply(&self, tables: &TensorTables, arrays: Arrays<'_, T>) -> Result<()> {
-        let (num_elem, needed) = self.elems_and_output_len(arrays.input_len)?;
-        let given = arrays.output_len;
-        require!(given == needed, "output has {given} values; {} needs {needed}", self.describe(num_elem));
-        match arrays.located {
-            Located::Host { input, output } => self.on_cpu(tables).apply(input, output, num_elem),
-            // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
-            Located::Gpu { stream, input, output } => unsafe {
-                self.on_gpu(stream, tables)?.launch(stream, input, output, num_elem)?;
-            },
-        }
-        Ok(())
-    }
-
-    pub fn output_len(&self, input_len: usize) -> Result<usize> {
-        Ok(self.elems_and_output_len(input_len)?.1)
-    }
-
-    fn elems_and_output_len(&self, input_len: usize) -> Result<(usize, usize)> {
-        let (in_input, in_output) = self.spec.values_per_elem();
-        let num_elem = whole_elems("input", input_len, in_input)?;
-        Ok((num_elem, num_elem * in_output))
     }
 
     fn describe(&self, num_elem: usize) -> String {
@@ -70,6 +40,40 @@ impl<T: Scalar> TensorKernel<T> {
 
     fn on_gpu(&self, stream: &cuda::Stream, tables: &TensorTables) -> Result<&cuda::TensorKernel<T>> {
         self.cuda.get_or_try_init(|| cuda::TensorKernel::new(stream, &self.spec, tables))
+    }
+}
+
+impl<T: Scalar> BasisKernel<T> for TensorKernel<T> {
+    type Tables = TensorTables;
+
+    fn spec(&self) -> impl Debug {
+        self.spec
+    }
+
+    fn values_per_elem(&self) -> (usize, usize) {
+        self.spec.values_per_elem()
+    }
+
+    fn prepare(&self, device: &Device, tables: &TensorTables) -> Result<()> {
+        match device.cuda_stream() {
+            None => _ = self.on_cpu(tables),
+            Some(stream) => _ = self.on_gpu(stream, tables)?,
+        }
+        Ok(())
+    }
+
+    fn apply(&self, tables: &TensorTables, arrays: Arrays<'_, T>) -> Result<()> {
+        let (num_elem, needed) = self.elems_and_output_len(arrays.input_len)?;
+        let given = arrays.output_len;
+        require!(given == needed, "output has {given} values; {} needs {needed}", self.describe(num_elem));
+        match arrays.located {
+            Located::Host { input, output } => self.on_cpu(tables).apply(input, output, num_elem),
+            // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
+            Located::Gpu { stream, input, output } => unsafe {
+                self.on_gpu(stream, tables)?.launch(stream, input, output, num_elem)?;
+            },
+        }
+        Ok(())
     }
 }
 
@@ -114,13 +118,4 @@ impl<T: Scalar> WeightsKernel<T> {
     fn on_gpu(&self, stream: &cuda::Stream) -> Result<&cuda::WeightsKernel<T>> {
         self.cuda.get_or_try_init(|| cuda::WeightsKernel::new(stream, &self.spec, &self.weights))
     }
-}
-
-fn whole_elems(role: &str, len: usize, per_elem: usize) -> Result<usize> {
-    require!(
-        len.is_multiple_of(per_elem),
-        "{role} has {len} values, which is not a multiple of the {per_elem} of one element"
-    );
-    check_num_elem(len / per_elem)?;
-    Ok(len / per_elem)
 }

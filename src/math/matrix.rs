@@ -38,6 +38,10 @@ impl Matrix {
         &self.values
     }
 
+    pub fn cols(&self) -> usize {
+        self.cols
+    }
+
     pub fn transposed(&self) -> Self {
         Self::from_fn(self.cols, self.rows, |row, col| self.at(col, row))
     }
@@ -63,7 +67,7 @@ impl Matrix {
         parity.folded_positions(self.rows, self.cols).map(entry).collect()
     }
 
-    fn at(&self, row: usize, col: usize) -> f64 {
+    pub fn at(&self, row: usize, col: usize) -> f64 {
         self.values[row * self.cols + col]
     }
 }

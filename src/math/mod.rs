@@ -1,9 +1,17 @@
-//! Nodes, quadrature rules and Lagrange tables in one dimension. Pure, and always in `f64`.
+//! Nodes, quadrature rules and polynomials, on an interval and on simplices. Pure, and always in `f64`.
 
+mod cubature;
+mod jet;
 mod lagrange;
 mod matrix;
 mod points;
+mod simplex;
 
+pub(crate) use cubature::simplex_quadrature;
+pub(crate) use jet::Jet;
 pub(crate) use lagrange::{chebyshev_expansion, lagrange_tables};
 pub(crate) use matrix::{Matrix, Parity};
-pub(crate) use points::{chebyshev_gauss, chebyshev_lobatto, gauss, lobatto, uniform};
+pub(crate) use points::{chebyshev_gauss, chebyshev_lobatto, gauss, lobatto, uniform, unit_lobatto};
+pub(crate) use simplex::{
+    Point, barycentric, lattice, lattice_polynomials, orthogonal_polynomials, simplex_nodes,
+};

@@ -34,6 +34,11 @@ pub(crate) fn lobatto(n: usize) -> (Vec<f64>, Vec<f64>) {
     (points, weights)
 }
 
+/// The Lobatto points moved to [0, 1], for the edges of a simplex.
+pub(crate) fn unit_lobatto(n: usize) -> Vec<f64> {
+    lobatto(n).0.iter().map(|x| x.midpoint(1.0)).collect()
+}
+
 /// The roots of the Chebyshev polynomial Tₙ.
 pub(crate) fn chebyshev_gauss(n: usize) -> Vec<f64> {
     symmetric(n, |i| -(PI * (i as f64 + 0.5) / n as f64).cos())

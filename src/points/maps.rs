@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Geometry, Points};
-use crate::basis::TensorBasis;
+use crate::basis::{Anywhere, DenseBasis, Functions, TensorBasis};
 use crate::device::{Arrays, Device, MetricSource, PointKernels};
 use crate::error::{Result, require};
 use crate::map::{Evaluator, LinearMap};
@@ -20,12 +20,20 @@ use crate::spec::{Direction, PointEval, PointTables, PointWeights, PointsSpec, S
 /// | both | the values, then the derivatives |
 #[derive(Debug, Clone, Copy)]
 pub struct BasisAtPoints<'a, T: Scalar> {
-    pub(super) basis: &'a TensorBasis<T>,
+    basis: &'a dyn Anywhere,
     pub(super) points: &'a Points<T>,
 }
 
 impl<T: Scalar> TensorBasis<T> {
     /// The basis at arbitrary points. Its quadrature plays no part, unless it was given only as tables.
+    pub fn at<'a>(&'a self, points: &'a Points<T>) -> BasisAtPoints<'a, T> {
+        BasisAtPoints { basis: self, points }
+    }
+}
+
+impl<T: Scalar> DenseBasis<T> {
+    /// The basis at arbitrary points, whose coordinates are on its cell. It must be of a built-in Lagrange
+    /// [`Element`](crate::Element). Its quadrature plays no part.
     pub fn at<'a>(&'a self, points: &'a Points<T>) -> BasisAtPoints<'a, T> {
         BasisAtPoints { basis: self, points }
     }
@@ -59,41 +67,27 @@ impl<T: Scalar> BasisAtPoints<'_, T> {
 
     /// Checks that the basis and the points fit together.
     pub(crate) fn spec(&self, eval: PointEval) -> Result<(PointsSpec, Arc<PointTables>)> {
-        let (shape, form) = (self.basis.shape(), self.points.set.form);
+        let (Functions { dim, p, num_comp, layout, weights }, form) =
+            (self.basis.functions()?, self.points.set.form);
         self.basis.device().check_same_processor(&self.points.device)?;
-        require!(
-            shape.dim == form.dim,
-            "the basis has DIM = {}, but the points have {}",
-            shape.dim,
-            form.dim
-        );
-        let given = form.num_weights.unwrap_or(shape.p);
-        require!(
-            given == shape.p,
-            "the basis has P = {}, but the points have {given} weights along each axis",
-            shape.p
-        );
-        let spec = PointsSpec {
-            dim: shape.dim,
-            p: shape.p,
-            num_comp: shape.num_comp,
-            eval,
-            weights: form.num_weights.map_or(self.basis.point_weights(), |_| PointWeights::Given),
-            direction: Direction::Forward,
-            update: Update::Overwrite,
-            precision: T::PRECISION,
-            layout: self.basis.layout(),
+        require!(dim == form.dim, "the basis has DIM = {dim}, but the points have {}", form.dim);
+        if let Some(given) = form.num_weights {
+            require!(
+                !matches!(weights, PointWeights::Cell(_)),
+                "the points have weights along each axis, which only a tensor basis can use"
+            );
+            require!(
+                given == p,
+                "the basis has P = {p}, but the points have {given} weights along each axis"
+            );
         }
-        .canonical();
+        let weights = form.num_weights.map_or(weights, |_| PointWeights::Given);
+        let (direction, update, precision) = (Direction::Forward, Update::Overwrite, T::PRECISION);
+        let spec =
+            PointsSpec { dim, p, num_comp, eval, weights, direction, update, precision, layout }.canonical();
         spec.validate()?;
-        Ok((
-            spec,
-            if spec.weights == PointWeights::Given {
-                Arc::new(PointTables::unused(shape.p))
-            } else {
-                self.basis.point_tables()?
-            },
-        ))
+        let is_given = weights == PointWeights::Given;
+        Ok((spec, if is_given { Arc::new(PointTables::unused(p)) } else { self.basis.point_tables(&spec)? }))
     }
 
     pub(super) fn evaluator(

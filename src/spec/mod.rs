@@ -2,7 +2,10 @@
 //!
 //! A spec holds no element count, pointer or table, so new data never compiles anything.
 
+mod cell;
+mod dense;
 mod fault;
+mod lists;
 mod modes;
 mod point_tables;
 mod points;
@@ -13,7 +16,12 @@ mod sweeps;
 mod tables;
 mod tensor;
 
+pub use cell::Cell;
+pub(crate) use cell::check_lagrange_degree;
+pub use dense::{DenseShape, DenseSpec};
+pub(crate) use dense::{MAX_DENSE_LEN, check_stride};
 pub(crate) use fault::{Fault, FaultKind, Faults};
+pub(crate) use lists::{check_entries, check_list, fits};
 pub use modes::{Direction, Eval, Layout, Precision, Update};
 pub(crate) use point_tables::{PointTables, Weights};
 pub(crate) use points::{Grouping, check_num_points};
@@ -41,6 +49,10 @@ pub enum KernelSpec {
     Points(PointsSpec),
     /// Remapping extruded fields to points and levels.
     Remap(RemapSpec),
+    /// A non-tensor basis's values or derivative, or a transpose.
+    Dense(DenseSpec),
+    /// Any non-tensor basis's quadrature weights.
+    DenseWeights(Precision),
 }
 
 impl KernelSpec {
@@ -51,6 +63,8 @@ impl KernelSpec {
             Self::Weights(spec) => spec.validate(),
             Self::Points(spec) => spec.validate(),
             Self::Remap(spec) => spec.validate(),
+            Self::Dense(spec) => spec.validate(),
+            Self::DenseWeights(_) => Ok(()),
         }
     }
 }

@@ -6,9 +6,9 @@
 //! combine the polynomials.
 
 use super::shape::MAX_POINTS_1D;
-use super::{Precision, Scalar};
+use super::{Direction, Precision, Scalar};
 use crate::error::{Result, require};
-use crate::math::chebyshev_expansion;
+use crate::math::{Matrix, chebyshev_expansion};
 
 /// The basis's functions at one coordinate, and their derivatives. The first P entries count.
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub(crate) struct PointTables {
     /// Of a Lagrange basis whose nodes are spread well enough, in t = stretch × (x − centre): the stretch; the shifts
     /// and scales with which a polynomial is scale × ∏ (t + shift); and its [`chebyshev_expansion`].
     other_forms: Option<Vec<f64>>,
+    /// The table of [`PointsSpec::conversion`](super::PointsSpec::conversion). The anchors are then a prism's layers.
+    pub to_lattice: Option<Matrix>,
 }
 
 impl PointTables {
@@ -74,7 +76,15 @@ impl PointTables {
                     .chain(gaps.iter().map(|gap| 1.0 / gap));
                 [1.0 / unit].into_iter().chain(monic).chain(expansion).collect()
             });
-        Ok(Self { anchors, rates, centre, node_factors: vec![1.0; p], fit: fit.map(Vec::from), other_forms })
+        Ok(Self {
+            anchors,
+            rates,
+            centre,
+            node_factors: vec![1.0; p],
+            fit: fit.map(Vec::from),
+            other_forms,
+            to_lattice: None,
+        })
     }
 
     /// For points that bring their own weights.
@@ -86,6 +96,7 @@ impl PointTables {
             node_factors: vec![1.0; p],
             fit: None,
             other_forms: None,
+            to_lattice: None,
         }
     }
 
@@ -113,6 +124,22 @@ impl PointTables {
         let rest = self.fit.as_deref().or(self.other_forms.as_deref()).unwrap_or_default();
         let parts = [&[self.centre][..], &self.rates, &shifts, &self.node_factors, rest];
         parts.into_iter().flatten().copied().map(T::from_f64).collect()
+    }
+
+    /// Takes whole layers of nodal values to the lattice, or applies the transpose.
+    pub fn convert(&self, direction: Direction, values: &mut [f64]) {
+        let Some(table) = &self.to_lattice else { return };
+        let mut old = Vec::new();
+        for layer in values.chunks_mut(table.cols()) {
+            layer.clone_into(&mut old);
+            for (output, value) in layer.iter_mut().enumerate() {
+                let entry = |input| {
+                    let (node, point) = direction.order(input, output);
+                    table.at(point, node)
+                };
+                *value = old.iter().enumerate().map(|(input, old)| entry(input) * old).sum();
+            }
+        }
     }
 
     pub fn tabulate(&self, x: f64, weights: &mut Weights) {

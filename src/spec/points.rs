@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Direction, Layout, Precision, Shape, Update};
+use super::{Cell, DenseSpec, Direction, Layout, Precision, Shape, Update, check_lagrange_degree};
 use crate::error::{Result, require};
 
 const MAX_NUM_POINTS: usize = i32::MAX as usize;
@@ -63,7 +63,7 @@ impl PointEval {
     }
 }
 
-/// Where a point's 1D weights come from.
+/// Where a point's weights come from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -77,6 +77,8 @@ pub enum PointWeights {
     },
     /// The caller gave them in place of coordinates.
     Given,
+    /// The Lagrange element of degree P − 1 on a non-tensor cell.
+    Cell(Cell),
 }
 
 /// A map between nodal values and arbitrary points.
@@ -84,7 +86,7 @@ pub enum PointWeights {
 pub struct PointsSpec {
     /// The dimension of the reference cell.
     pub dim: usize,
-    /// Nodes along each direction.
+    /// Nodes along each direction, or along an edge.
     pub p: usize,
     /// Components of the field.
     pub num_comp: usize,
@@ -107,6 +109,15 @@ impl PointsSpec {
         let Self { dim, p, num_comp, .. } = *self;
         let q = self.num_anchors();
         Shape { dim, p, q, num_comp }.validate()?;
+        if let Some(cell) = self.cell() {
+            check_lagrange_degree(p - 1)?;
+            require!(dim == cell.dim(), "DIM is {dim}, but a {} has {}", cell.name(), cell.dim());
+            require!(
+                self.eval != PointEval::Source,
+                "the basis is on a {}; sources need a tensor basis",
+                cell.name()
+            );
+        }
         require!(
             q >= p,
             "the basis has only tables, and Q = {q} points do not determine its P = {p} functions between them; \
@@ -124,8 +135,51 @@ impl PointsSpec {
         Self { layout: if self.num_comp == 1 { Layout::CompMajor } else { self.layout }, ..self }
     }
 
-    pub(crate) fn num_nodes(&self) -> usize {
-        self.p.pow(self.dim as u32)
+    /// Nodes in one element.
+    pub fn num_nodes(&self) -> usize {
+        let degree = self.p.saturating_sub(1);
+        self.cell().map_or(self.p.saturating_pow(self.dim as u32), |cell| {
+            cell.layers(degree) * cell.layer_nodes(degree)
+        })
+    }
+
+    pub(crate) fn cell(&self) -> Option<Cell> {
+        if let PointWeights::Cell(cell) = self.weights { Some(cell) } else { None }
+    }
+
+    /// Kernels evaluate a non-tensor element from its values on an evenly spaced lattice. Past degree 2 those are not
+    /// its nodes, so this map takes each layer of the elements that have points there, or back.
+    pub(crate) fn conversion(&self) -> Option<DenseSpec> {
+        let Self { num_comp, direction, precision, layout, .. } = *self;
+        let p = self.cell().filter(|_| self.p > 3)?.layer_nodes(self.p - 1);
+        let update = if direction == Direction::Forward { Update::Overwrite } else { self.update };
+        Some(DenseSpec {
+            p,
+            q: p,
+            q_comp: 1,
+            num_comp,
+            node_stride: p,
+            point_stride: p,
+            direction,
+            update,
+            precision,
+            layout,
+        })
+    }
+
+    /// What is left to do besides the conversion. Its nodal values are `[comp][cell][node]`, in scratch memory.
+    pub(crate) fn after_conversion(self) -> Self {
+        if self.conversion().is_none() {
+            return self;
+        }
+        let update = if self.direction == Direction::Forward { self.update } else { Update::Overwrite };
+        Self { layout: Layout::CompMajor, update, ..self }
+    }
+
+    /// Whether its kernel sets the elements that have no points.
+    pub(crate) fn zeroes_empty_elems(&self) -> bool {
+        (self.direction, self.update) == (Direction::Transpose, Update::Overwrite)
+            && self.conversion().is_none()
     }
 
     pub(crate) fn num_channels(&self) -> usize {

@@ -28,14 +28,10 @@ impl Shape {
     /// Checks the shape against the limits.
     pub fn validate(&self) -> Result<()> {
         let Self { dim, p, q, num_comp } = *self;
-        require!((1..=MAX_DIM).contains(&dim), "DIM is {dim}; it must be from 1 to {MAX_DIM}");
+        check_dim(dim)?;
         check_points_1d("P", p, dim)?;
         check_points_1d("Q", q, dim)?;
-        require!(
-            (1..=MAX_NUM_COMP).contains(&num_comp),
-            "NUM_COMP is {num_comp}; it must be from 1 to {MAX_NUM_COMP}"
-        );
-        Ok(())
+        check_num_comp(num_comp)
     }
 
     /// Nodes in one element: `p` to the power `dim`.
@@ -47,6 +43,19 @@ impl Shape {
     pub fn num_points(&self) -> usize {
         self.q.saturating_pow(self.dim as u32)
     }
+}
+
+pub(super) fn check_dim(dim: usize) -> Result<()> {
+    require!((1..=MAX_DIM).contains(&dim), "DIM is {dim}; it must be from 1 to {MAX_DIM}");
+    Ok(())
+}
+
+pub(super) fn check_num_comp(num_comp: usize) -> Result<()> {
+    require!(
+        (1..=MAX_NUM_COMP).contains(&num_comp),
+        "NUM_COMP is {num_comp}; it must be from 1 to {MAX_NUM_COMP}"
+    );
+    Ok(())
 }
 
 pub(crate) fn check_points_1d(name: &str, count: usize, dim: usize) -> Result<()> {

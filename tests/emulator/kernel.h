@@ -33,15 +33,12 @@ inline unsigned emulated_ballot(const int* votes) {
 }
 
 // The tensor cores' product, with the fragments of PTX's mma.m16n8k8.f64.
-inline void emulated_mma(double* upper, double* lower, const double* a_upper, const double* a_lower, const double* b) {
-  const double own[] = {a_upper[0], a_upper[1], a_lower[0], a_lower[1], b[0], b[1]};
-  int words[32][12];
-  for (int word = 0; word < 12; word++) {
-    const int* all = emulated_block->exchange(reinterpret_cast<const int*>(own)[word], __LINE__);
-    for (int lane = 0; lane < 32; lane++) words[lane][word] = all[lane];
-  }
-  const auto* brought = reinterpret_cast<const double(*)[3][2]>(words);
+static inline void emulated_mma(double* upper, double* lower, const double* a_upper, const double* a_lower, const double* b) {
+  // Warps run one at a time, so they can share this.
+  static double brought[32][3][2];
   const int lane = threadIdx.x % 32;
+  for (int k = 0; k < 2; k++) brought[lane][0][k] = a_upper[k], brought[lane][1][k] = a_lower[k], brought[lane][2][k] = b[k];
+  __syncwarp();
   for (int column = 0; column < 2; column++) {
     for (int k = 0; k < 8; k++) {
       const auto& a = brought[lane / 4 * 4 + k % 4];
@@ -49,6 +46,7 @@ inline void emulated_mma(double* upper, double* lower, const double* a_upper, co
       upper[column] += a[0][k / 4] * factor, lower[column] += a[1][k / 4] * factor;
     }
   }
+  __syncwarp();
 }
 
 // One thread runs at a time, so these need no care.

@@ -1,7 +1,5 @@
 //! The command covers points, sources and remapping.
 
-use std::fs;
-
 use crate::harness::{Suite, tests};
 use crate::process::Sandbox;
 
@@ -12,18 +10,11 @@ pub fn register(suite: &mut Suite) {
 
 fn dump_lists_each_kernel_once() {
     let sandbox = Sandbox::new();
-    let names = |flags: &str| {
-        let listed = sandbox.run(&format!("dump {flags} --arch sm_90 -o out")).expect(0, &[]).stdout;
-        listed
-            .lines()
-            .map(|line| line["out/".len()..].trim_end_matches(".sm_90.cu").to_owned())
-            .collect::<Vec<_>>()
-    };
     let helpers = ["keys", "count", "scan", "scatter", "cells", "gather", "restore"]
         .map(|name| format!("grouping_{name}_f64"));
     let own = |flags: &str| {
         let (shared, own): (Vec<_>, _) =
-            names(flags).into_iter().partition(|name| name.starts_with("grouping"));
+            sandbox.dumped(flags).into_iter().partition(|name| name.starts_with("grouping"));
         assert_eq!(shared, helpers);
         own.join(" ")
     };
@@ -45,16 +36,7 @@ fn dump_lists_each_kernel_once() {
 
 fn bench_covers_every_family() {
     let sandbox = Sandbox::new();
-    let rows = |flags: &str| {
-        sandbox
-            .run_with(&format!("bench {flags} --csv out.csv"), &[("BASISJIT_DEVICE", "cpu")])
-            .expect(0, &[]);
-        let csv = fs::read_to_string(sandbox.path("out.csv")).unwrap();
-        csv.lines()
-            .skip(1)
-            .map(|line| line.split(',').take(12).collect::<Vec<_>>().join(","))
-            .collect::<Vec<_>>()
-    };
+    let rows = |flags| sandbox.bench_rows(flags);
     assert_eq!(
         rows(
             "points --dim 2 --p 2 --op grad_t --num-elem 500 --points-per-elem 5 --spread even,shuffled,ragged"
@@ -110,13 +92,6 @@ fn a_warm_up_leaves_nothing_to_compile() {
         ("sources --dim 1 --p 2", &["--num-points 3"]),
         ("remap --dim 1 --p 2", &["--num-points 3 --levels 2 --targets 9 --fields 1"]),
     ] {
-        sandbox.run(&format!("warmup {kernels} --update overwrite")).printed(&["0 failed"]);
-        let warmed = sandbox.entries();
-        for sizes in sizes {
-            sandbox
-                .run_with(&format!("bench {kernels} --num-elem 3 {sizes}"), &[("BASISJIT_DEVICE", "cuda")])
-                .expect(0, &[]);
-        }
-        assert_eq!(sandbox.entries(), warmed);
+        sandbox.assert_warmed(kernels, sizes);
     }
 }

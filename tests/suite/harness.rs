@@ -1,7 +1,7 @@
 //! Registers each test once for every device, and decides which can run here.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use basisjit::{Device, Jit, JitOptions};
 use libtest_mimic::{Arguments, Trial};
@@ -23,6 +23,8 @@ pub enum Need {
     Emulator,
     /// The meshes in the folder `BASISJIT_TEST_DATA`.
     Data,
+    /// A `python3` that can import Basix.
+    Basix,
 }
 
 pub struct Suite {
@@ -63,6 +65,7 @@ impl Suite {
             (Need::RealNvrtc, !emulated && Jit::new(options).nvrtc_version().is_ok()),
             (Need::NoDriver, !has_driver()),
             (Need::Emulator, emulated),
+            (Need::Basix, has_basix()),
             (Need::Data, data_folder().is_some()),
         ];
         let available: Vec<_> = found.into_iter().filter_map(|(need, found)| found.then_some(need)).collect();
@@ -106,6 +109,10 @@ impl Suite {
 fn has_driver() -> bool {
     // SAFETY: the driver's initializers have no preconditions.
     unsafe { libloading::Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }) }.is_ok()
+}
+
+fn has_basix() -> bool {
+    Command::new("python3").args(["-c", "import basix"]).output().is_ok_and(|output| output.status.success())
 }
 
 pub fn data_folder() -> Option<PathBuf> {

@@ -4,6 +4,7 @@ mod applies;
 mod bad_input;
 mod cache;
 mod command;
+mod dense;
 mod families;
 mod faults;
 mod harness;
@@ -27,6 +28,7 @@ fn main() -> std::process::ExitCode {
     bad_input::register(&mut suite);
     streams::register(&mut suite);
     points::register(&mut suite);
+    dense::register(&mut suite);
     remap::register(&mut suite);
     meshes::register(&mut suite);
     nvrtc::register(&mut suite);

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use basisjit::{
-    Arch, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, PointWeights, PointsSpec,
-    Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
+    Arch, DenseSpec, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, PointWeights,
+    PointsSpec, Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
 };
 
+use crate::dense;
 use crate::harness::{Suite, tests};
 use crate::oracle::{MAPS, shape, spec};
 use crate::points::oracle::{self, EVALS};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, ptx_is_text);
+    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, non_tensor_bases_compile, ptx_is_text);
 }
 
 const ARCHS: [u32; 7] = [75, 80, 86, 89, 90, 100, 120];
@@ -78,6 +79,43 @@ fn points_and_remapping_compile() {
             arch,
         );
         compile(&KernelSpec::Remap(RemapSpec { dim: dim.min(2), p, direction, update, precision }), arch);
+    }
+}
+
+fn non_tensor_bases_compile() {
+    let sizes = [(1, 1, 1), (4, 4, 3), (35, 46, 3), (220, 256, 1), (2048, 2048, 3), (1000, 5, 2)];
+    for (index, (p, q, q_comp)) in sizes.into_iter().flat_map(|sizes| [sizes; 4]).enumerate() {
+        let (direction, arch) =
+            ([Direction::Forward, Direction::Transpose][index % 2], ARCHS[index % ARCHS.len()]);
+        let (update, precision) = (
+            [Update::Overwrite, Update::Add][index % 3 / 2],
+            [Precision::F64, Precision::F32][index / 2 % 2],
+        );
+        let (num_comp, layout) = (1 + index % 5 / 3, Layout::ElemMajor);
+        compile(
+            &KernelSpec::Dense(DenseSpec {
+                update,
+                precision,
+                num_comp,
+                layout,
+                ..dense::spec(p, q, q_comp, direction)
+            }),
+            arch,
+        );
+        compile(&KernelSpec::DenseWeights(precision), 90);
+        if index < 6 {
+            let cell = dense::CELLS[index / 2];
+            let spec = oracle::spec(cell.dim(), [3, 7, 5][index / 2], num_comp, EVALS[index % 5], direction);
+            compile(
+                &KernelSpec::Points(PointsSpec {
+                    weights: PointWeights::Cell(cell),
+                    update,
+                    precision,
+                    ..spec
+                }),
+                [75, 90, 120][index / 2],
+            );
+        }
     }
 }
 

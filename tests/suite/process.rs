@@ -65,6 +65,30 @@ impl Sandbox {
         outcome
     }
 
+    /// The names of the kernels that the flags stand for.
+    pub fn dumped(&self, flags: &str) -> Vec<String> {
+        let listed = self.run(&format!("dump {flags} --arch sm_90 -o out")).expect(0, &[]).stdout;
+        listed.lines().map(|line| line["out/".len()..].trim_end_matches(".sm_90.cu").to_owned()).collect()
+    }
+
+    /// The rows of a benchmark on the CPU, up to their megabytes.
+    pub fn bench_rows(&self, flags: &str) -> Vec<String> {
+        self.run_with(&format!("bench {flags} --csv out.csv"), &[("BASISJIT_DEVICE", "cpu")]).expect(0, &[]);
+        let csv = std::fs::read_to_string(self.path("out.csv")).unwrap();
+        csv.lines().skip(1).map(|line| line.split(',').take(12).collect::<Vec<_>>().join(",")).collect()
+    }
+
+    /// Asserts that after a warm-up, running the kernels at these sizes compiles nothing.
+    pub fn assert_warmed(&self, kernels: &str, sizes: &[&str]) {
+        self.run(&format!("warmup {kernels} --update overwrite")).printed(&["0 failed"]);
+        let warmed = self.entries();
+        for sizes in sizes {
+            self.run_with(&format!("bench {kernels} --num-elem 3 {sizes}"), &[("BASISJIT_DEVICE", "cuda")])
+                .expect(0, &[]);
+        }
+        assert_eq!(self.entries(), warmed);
+    }
+
     /// The files in the cache, in order.
     pub fn entries(&self) -> Vec<PathBuf> {
         fn files_below(path: PathBuf) -> Vec<PathBuf> {

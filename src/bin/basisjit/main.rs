@@ -38,6 +38,13 @@ enum Command {
 #[error("{0}")]
 struct WrongCall(String);
 
+/// For a shape or spec that the flags name.
+impl From<basisjit::Error> for WrongCall {
+    fn from(error: basisjit::Error) -> Self {
+        Self::new(error)
+    }
+}
+
 impl WrongCall {
     fn new(message: impl ToString) -> Self {
         Self(message.to_string())

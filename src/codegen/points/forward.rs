@@ -23,6 +23,8 @@ enum LastAxis {
     Parked,
     /// Nowhere: the loop multiplies the Lagrange polynomials' factors in as it goes.
     Nested,
+    /// Nowhere, like the others, since the cell is no tensor product.
+    Lattice,
 }
 
 #[derive(Serialize)]
@@ -75,7 +77,9 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
 /// The points of a lane, and where their last axis's weights are.
 fn lane_work(spec: &PointsSpec, is_dense: bool) -> (usize, LastAxis) {
     let can_nest = spec.dim > 1 && spec.weights == PointWeights::Lagrange && spec.eval != PointEval::Source;
-    let spare_axis = if can_nest && (is_dense || !is_large(spec) || spec.dim == 2) {
+    let spare_axis = if spec.cell().is_some() {
+        LastAxis::Lattice
+    } else if can_nest && (is_dense || !is_large(spec) || spec.dim == 2) {
         LastAxis::Nested
     } else if is_large(spec) {
         LastAxis::Parked
@@ -92,7 +96,8 @@ fn lane_work(spec: &PointsSpec, is_dense: bool) -> (usize, LastAxis) {
     };
     let points = [4, 2].into_iter().find(fits).filter(|_| is_dense).unwrap_or(1);
     // Nesting takes a little more arithmetic, so it is for when registers are short.
-    let holds_all = !is_large(spec) && points * point_registers(spec, LastAxis::Held) <= 96;
+    let holds_all =
+        spec.cell().is_none() && !is_large(spec) && points * point_registers(spec, LastAxis::Held) <= 96;
     (points, if holds_all { LastAxis::Held } else { spare_axis })
 }
 
@@ -131,6 +136,8 @@ fn unroll(spec: &PointsSpec, lane_points: usize) -> usize {
     let plane_operations = lane_points * kinds(spec) * spec.num_nodes() / spec.p;
     if !is_large(spec) || plane_operations * spec.p <= 900 {
         spec.p
+    } else if spec.cell().is_some() {
+        1
     } else if spec.dim == 2 {
         4
     } else if plane_operations <= 256 {
@@ -150,6 +157,10 @@ fn has_many_arrays(spec: &PointsSpec, part_comps: usize) -> bool {
 
 /// For one point's weights.
 fn point_registers(spec: &PointsSpec, last_axis: LastAxis) -> usize {
+    if last_axis == LastAxis::Lattice {
+        // One axis's weights, the others' factors, and the sums so far along each.
+        return registers(spec, spec.p * (kinds(spec) + 1) + spec.dim * spec.num_channels());
+    }
     (spec.dim - usize::from(last_axis != LastAxis::Held)) * registers(spec, spec.p * kinds(spec))
 }
 

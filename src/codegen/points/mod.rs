@@ -72,6 +72,7 @@ impl Functions {
             PointWeights::Lagrange => ("lagrange", p, 1),
             PointWeights::Tables { q } => ("tables", q, 1),
             PointWeights::Given => ("given", p, p),
+            PointWeights::Cell(_) => ("lagrange", p, 1),
         };
         Self {
             kind,
@@ -91,6 +92,14 @@ impl Functions {
             kind => tag(kind == "given", "_given").to_owned(),
         }
     }
+}
+
+/// What `lattice/factors.cu` prints, for a non-tensor cell.
+#[derive(Serialize)]
+struct Lattice {
+    simplex_dim: usize,
+    layers: usize,
+    is_converted: bool,
 }
 
 /// One direction's choices `M` and layout of shared memory `S`, with what follows from them.
@@ -116,6 +125,8 @@ struct PointsPlan<M, S> {
     mapping: M,
     shared: S,
     functions: Functions,
+    lattice: Option<Lattice>,
+    zeroes_empty_elems: bool,
     num_nodes: usize,
     has_value: bool,
     has_grad: bool,
@@ -138,11 +149,11 @@ pub(super) fn plan_transpose(spec: &PointsSpec, density: Density, arch: Arch) ->
 fn plan<M, S>(spec: &PointsSpec, density: Density, choices: Choices<M, S>) -> PointsPlan<M, S> {
     let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, functions, dense_from } = choices;
     let name = format!(
-        "points_{}{}{}_{}d_p{}{}_c{}_{}{}_{}",
+        "points_{}{}{}_{}_p{}{}_c{}_{}{}_{}",
         spec.eval.name(),
         tag(spec.direction == Direction::Transpose, "_t"),
         tag(spec.update == Update::Add, "_add"),
-        spec.dim,
+        spec.cell().map_or(format!("{}d", spec.dim), |cell| cell.name().to_owned()),
         spec.p,
         functions.tag(),
         spec.num_comp,
@@ -172,6 +183,12 @@ fn plan<M, S>(spec: &PointsSpec, density: Density, choices: Choices<M, S>) -> Po
         mapping,
         shared,
         functions,
+        lattice: spec.cell().map(|cell| Lattice {
+            simplex_dim: cell.simplex_dim(),
+            layers: cell.layers(spec.p - 1),
+            is_converted: spec.conversion().is_some(),
+        }),
+        zeroes_empty_elems: spec.zeroes_empty_elems(),
         num_nodes: spec.num_nodes(),
         has_value: spec.eval.has_value(),
         has_grad: spec.eval.has_grad(),

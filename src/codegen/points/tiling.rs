@@ -8,9 +8,18 @@ use crate::spec::PointsSpec;
 const MAX_SUM_REGISTERS: usize = 164;
 const MAX_TILE_REGISTERS: usize = 200;
 const MAX_SUMS: usize = 81;
+const MAX_LATTICE_SUMS: usize = 60;
 const MAX_FRAGMENT_SUMS: usize = 48;
 /// Values of one point that a block stages.
 const MAX_VALUE_ROWS: usize = 16;
+
+/// The nodes along x. A non-tensor cell counts as a stack of such lines, each with whole layers or, in a tetrahedron, a
+/// stretch of the nodes. A team is then always one lane.
+pub(super) fn line_len(spec: &PointsSpec) -> usize {
+    let Some(cell) = spec.cell() else { return spec.p };
+    let unit = if cell.simplex_dim() == 3 { 1 } else { cell.layer_nodes(spec.p - 1) };
+    unit * even_part(spec.num_nodes() / unit, MAX_LATTICE_SUMS / unit)
+}
 
 /// Along x there is always the whole line.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -23,6 +32,9 @@ pub(super) struct Extents {
 impl Extents {
     /// One component of an element.
     pub fn of(spec: &PointsSpec) -> Self {
+        if spec.cell().is_some() {
+            return Self { y: 1, z: spec.num_nodes().div_ceil(line_len(spec)), comps: 1 };
+        }
         Self { y: if spec.dim > 1 { spec.p } else { 1 }, z: if spec.dim > 2 { spec.p } else { 1 }, comps: 1 }
     }
 
@@ -50,6 +62,11 @@ impl Tiling {
             comps: even_part(spec.num_comp, MAX_VALUE_ROWS / spec.num_channels()),
             ..Extents::of(spec)
         };
+        if spec.cell().is_some() {
+            let comps = even_part(spec.num_comp, most.comps.min(MAX_LATTICE_SUMS / line_len(spec)));
+            let one = Extents { y: 1, z: 1, comps: 1 };
+            return Self { tile: Extents { comps, ..one }, splits: one, part_planes: 1 };
+        }
         let candidates = most.all_within().flat_map(|tile| {
             let splits =
                 Extents { y: 1, z: most.z.div_ceil(tile.z), comps: most.comps / tile.comps }.all_within();
@@ -116,7 +133,7 @@ impl Tiling {
     }
 
     pub fn part_nodes(&self, spec: &PointsSpec) -> usize {
-        spec.p * Extents::of(spec).y * self.part_planes
+        line_len(spec) * Extents::of(spec).y * self.part_planes
     }
 
     /// The parts of one component.
@@ -126,7 +143,7 @@ impl Tiling {
 
     /// Of one tile.
     pub fn sums(&self, spec: &PointsSpec) -> usize {
-        spec.p * self.tile.product()
+        line_len(spec) * self.tile.product()
     }
 
     /// For a lane's sums, and its factors of one point.

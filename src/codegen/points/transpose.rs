@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::tiling::Tiling;
+use super::tiling::{Tiling, line_len};
 use super::{
     Choices, Deal, Density, Functions, has_costly_derivatives, kinds, min_blocks, odd_vectors, position_rows,
     registers, vector_len,
@@ -179,7 +179,7 @@ fn layout(
     [run_padding, team_padding]: [usize; 2],
 ) -> (Shared, usize) {
     let Mapping { engine, tiling: tiling @ Tiling { tile, splits, .. }, .. } = mapping;
-    let run_stride = tile.y * spec.p + run_padding;
+    let run_stride = tile.y * line_len(spec) + run_padding;
     let team_stride = match engine {
         Engine::Fragments => deal.part_comps * tiling.part_nodes(spec),
         _ => splits.product() * tile.z * tile.comps * run_stride + team_padding,

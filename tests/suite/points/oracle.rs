@@ -1,11 +1,12 @@
 //! A map to points, checked against its matrix written out entry by entry.
 
 use basisjit::{
-    BasisAtPoints, Device, Direction, Layout, LinearMap, Nodes, PointEval, PointWeights, Points, PointsSpec,
-    Precision, Quadrature, Scalar, Tables, TensorBasis, Update,
+    BasisAtPoints, Cell, CellQuadrature, DenseBasis, Device, Direction, Element, Layout, LinearMap, Nodes,
+    PointEval, PointWeights, Points, PointsSpec, Precision, Quadrature, Scalar, Tables, TensorBasis, Update,
 };
 use fastrand::Rng;
 
+use crate::dense::{random_points, tabulate};
 use crate::oracle::{apply_fenced, digits, narrow, old_output, random, shape, tolerance};
 
 pub const EVALS: [PointEval; 6] = [
@@ -93,7 +94,11 @@ impl Case {
         let PointsSpec { dim, p, num_comp, eval, direction, update, .. } = self.spec;
         let (mut generator, num_points) = (Rng::with_seed(11), self.elements.len());
         let nodes = Nodes::Lobatto.points(p).unwrap();
-        let coords = random(&mut generator, dim * num_points);
+        let element = self.cell().map(|cell| Element::lagrange(cell, p - 1).unwrap());
+        let coords = match self.cell() {
+            Some(cell) => random_points(&mut generator, cell, num_points),
+            None => random(&mut generator, dim * num_points),
+        };
         let functions: Vec<_> =
             coords.iter().flat_map(|&x| (0..p).map(|j| lagrange(&nodes, j, x)).collect::<Vec<_>>()).collect();
 
@@ -105,9 +110,17 @@ impl Case {
             _ => builder.elements(&self.elements, &narrow(&coords)),
         }
         .unwrap();
-        let map = self.select(self.basis(device, &nodes).at(&points), &points);
+        let map = match &element {
+            Some(element) => {
+                let rule = CellQuadrature::of_degree(element.cell(), 0).unwrap();
+                let basis = DenseBasis::new(device, element, &rule, num_comp).unwrap();
+                self.select(basis.with_layout(self.spec.layout).at(&points), &points)
+            }
+            None => self.select(self.basis(device, &nodes).at(&points), &points),
+        };
 
-        let (num_nodes, channels) = (p.pow(dim as u32), eval.num_channels(dim));
+        let num_nodes = element.as_ref().map_or(p.pow(dim as u32), Element::num_unknowns);
+        let channels = eval.num_channels(dim);
         let (at_nodes, at_points) = (num_comp * self.num_elem * num_nodes, channels * num_comp * num_points);
         let forward = direction == Direction::Forward;
         let (input_len, output_len) = if forward { (at_nodes, at_points) } else { (at_points, at_nodes) };
@@ -130,7 +143,21 @@ impl Case {
             .enumerate()
             .filter_map(|(point, &elem)| Some((point, usize::try_from(elem).ok()?)))
         {
-            let rows = self.rows(elem, |axis, j| functions[(axis * num_points + point) * p + j]);
+            // An element's tables come by another way than its values at points do, and have tests of their own.
+            let tables = element.as_ref().map(|element| {
+                tabulate(element, &coords[point..].iter().step_by(num_points).copied().collect::<Vec<_>>())
+            });
+            let rows = self.rows(elem, num_nodes, |node, derived| match (&tables, derived) {
+                (Some(tables), None) => tables.interp[node],
+                (Some(tables), Some(dir)) => tables.derivative.as_ref().unwrap()[dir * num_nodes + node],
+                (None, _) => {
+                    let along = |(axis, j)| functions[(axis * num_points + point) * p + j];
+                    digits(node, p, dim)
+                        .enumerate()
+                        .map(|at| if derived == Some(at.0) { along(at).1 } else { along(at).0 })
+                        .product()
+                }
+            });
             for (channel, row) in rows.iter().enumerate() {
                 let row_size = row.iter().map(|weight| weight.abs()).sum::<f64>();
                 for (comp, (node, weight)) in
@@ -219,18 +246,19 @@ impl Case {
         if self.spec.direction == Direction::Forward { forward } else { forward.transpose() }
     }
 
-    /// A point's row of the matrix for each channel, from its 1D functions and their derivatives.
-    fn rows(&self, elem: usize, function: impl Fn(usize, usize) -> (f64, f64)) -> Vec<Vec<f64>> {
+    fn cell(&self) -> Option<Cell> {
+        if let PointWeights::Cell(cell) = self.spec.weights { Some(cell) } else { None }
+    }
+
+    /// A point's row of the matrix for each channel, from each node's function or its derivative along an axis.
+    fn rows(
+        &self,
+        elem: usize,
+        num_nodes: usize,
+        product: impl Fn(usize, Option<usize>) -> f64,
+    ) -> Vec<Vec<f64>> {
         let PointsSpec { dim, p, eval, .. } = self.spec;
-        let row = |entry: &dyn Fn(usize) -> f64| (0..p.pow(dim as u32)).map(entry).collect::<Vec<_>>();
-        let product = |node: usize, derived: Option<usize>| -> f64 {
-            digits(node, p, dim)
-                .enumerate()
-                .map(
-                    |(axis, j)| if derived == Some(axis) { function(axis, j).1 } else { function(axis, j).0 },
-                )
-                .product()
-        };
+        let row = |entry: &dyn Fn(usize) -> f64| (0..num_nodes).map(entry).collect::<Vec<_>>();
         let values = || row(&|node| product(node, None));
         let reference = (0..dim).map(|dir| row(&|node| product(node, Some(dir))));
         let physical = (0..dim).map(|dir| {

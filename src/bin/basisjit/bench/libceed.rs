@@ -6,8 +6,11 @@ use std::ptr::{null, null_mut};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
-use basisjit::{Device, Direction, Eval, Layout, Precision, Scalar, TensorSpec, Update, View, ViewMut};
-use libloading::Library;
+use basisjit::{
+    DenseBasis, Device, Direction, Layout, Precision, Scalar, Shape, Space, Update, View, ViewMut,
+};
+
+use super::peers::{Call, Library, PeerBasis, Work};
 
 // The values of the enums in libCEED's `ceed/types.h`.
 const SCALAR_FP64: c_int = 1;
@@ -15,6 +18,10 @@ const MEM_DEVICE: c_int = 1;
 const USE_POINTER: c_int = 1;
 const EVAL_INTERP: c_int = 1;
 const EVAL_GRAD: c_int = 2;
+const EVAL_DIV: c_int = 4;
+const EVAL_CURL: c_int = 8;
+/// A line, a triangle and a tetrahedron.
+const SIMPLICES: [c_int; 3] = [1 << 16, 2 << 16 | 1, 3 << 16 | 3];
 const GAUSS: c_int = 0;
 
 type Handle = *mut c_void;
@@ -22,12 +29,27 @@ type Destroy = unsafe extern "C" fn(*mut Handle) -> c_int;
 type Apply = unsafe extern "C" fn(Handle, c_int, c_int, c_int, Handle, Handle) -> c_int;
 type ApplyAtPoints =
     unsafe extern "C" fn(Handle, c_int, *const c_int, c_int, c_int, Handle, Handle, Handle) -> c_int;
+type Table = *const f64;
+type CreateDense = unsafe extern "C" fn(
+    Handle,
+    c_int,
+    c_int,
+    c_int,
+    c_int,
+    Table,
+    Table,
+    Table,
+    Table,
+    *mut Handle,
+) -> c_int;
 
 struct Api {
     init: unsafe extern "C" fn(*const c_char, *mut Handle) -> c_int,
     scalar_type: unsafe extern "C" fn(*mut c_int) -> c_int,
     error_message: unsafe extern "C" fn(Handle, *mut *const c_char) -> c_int,
     create_basis: unsafe extern "C" fn(Handle, c_int, c_int, c_int, c_int, c_int, *mut Handle) -> c_int,
+    /// In H1, H(div) and H(curl).
+    create_dense: [CreateDense; 3],
     destroy_basis: Destroy,
     create_vector: unsafe extern "C" fn(Handle, isize, *mut Handle) -> c_int,
     set_array: unsafe extern "C" fn(Handle, c_int, c_int, *mut c_void) -> c_int,
@@ -35,10 +57,6 @@ struct Api {
     /// Overwriting, then adding.
     apply: [Apply; 2],
     apply_at_points: [ApplyAtPoints; 2],
-}
-
-pub struct LibCeed {
-    backends: Vec<Backend>,
 }
 
 /// A libCEED context. It lasts as long as the process.
@@ -49,32 +67,12 @@ pub struct Backend {
     device: Device,
 }
 
-/// One basis with its input and output.
-pub struct Call<'a, T> {
+/// What one call has made.
+struct Objects<'a> {
     backend: &'a Backend,
-    spec: TensorSpec,
-    num_elem: c_int,
-    /// Of each element's points, if they are arbitrary.
-    counts: Option<Vec<c_int>>,
     basis: Handle,
     /// The input, the output and the points' coordinates.
     vectors: [Handle; 3],
-    output: ViewMut<'a, T>,
-}
-
-/// A map at quadrature points, or at equally many arbitrary points in each element.
-pub struct Work<'a, T> {
-    pub spec: TensorSpec,
-    pub num_elem: usize,
-    pub coords: Option<View<'a, T>>,
-}
-
-impl<T> Work<'_, T> {
-    /// libCEED has one precision and one layout, and adds only in a transpose.
-    pub fn is_supported(&self) -> bool {
-        let adds_forward = self.spec.update == Update::Add && self.spec.direction == Direction::Forward;
-        self.spec.precision == Precision::F64 && self.spec.layout == Layout::CompMajor && !adds_forward
-    }
 }
 
 /// Makes libCEED return its errors. By default it aborts, even for a back end that it was built without.
@@ -86,24 +84,16 @@ pub unsafe fn return_errors() {
     unsafe { std::env::set_var("CEED_ERROR_HANDLER", "store") };
 }
 
-impl LibCeed {
-    /// Without named resources, it takes `/gpu/cuda/shared`, and `second` if libCEED was built with that.
-    pub fn load(path: &Path, resources: &[String], second: &str, device: &Device) -> Result<Self> {
-        let api =
-            Rc::new(Api::load(path).with_context(|| format!("cannot load libCEED from {}", path.display()))?);
-        let backends = if resources.is_empty() {
-            let shared = Backend::new(&api, "/gpu/cuda/shared", device)?;
-            let second = Backend::new(&api, second, device).inspect_err(|error| eprintln!("{error}"));
-            [shared].into_iter().chain(second).collect()
-        } else {
-            resources.iter().map(|resource| Backend::new(&api, resource, device)).collect::<Result<_>>()?
-        };
-        Ok(Self { backends })
+/// Without named resources, it takes `/gpu/cuda/shared`, and `second` if libCEED was built with that.
+pub fn load(path: &Path, resources: &[String], second: &str, device: &Device) -> Result<Vec<Backend>> {
+    let api =
+        Rc::new(Api::load(path).with_context(|| format!("cannot load libCEED from {}", path.display()))?);
+    if !resources.is_empty() {
+        return resources.iter().map(|resource| Backend::new(&api, resource, device)).collect();
     }
-
-    pub fn backends(&self) -> &[Backend] {
-        &self.backends
-    }
+    let shared = Backend::new(&api, "/gpu/cuda/shared", device)?;
+    let second = Backend::new(&api, second, device).inspect_err(|error| eprintln!("{error}"));
+    Ok([shared].into_iter().chain(second).collect())
 }
 
 impl Api {
@@ -111,12 +101,17 @@ impl Api {
         // SAFETY: the file is libCEED on the user's word, the signatures are those of its `ceed.h`, and the
         // library is never unloaded.
         unsafe {
-            let library = Box::leak(Box::new(Library::new(path)?));
+            let library = Box::leak(Box::new(libloading::Library::new(path)?));
             let api = Self {
                 init: *library.get("CeedInit")?,
                 scalar_type: *library.get("CeedGetScalarType")?,
                 error_message: *library.get("CeedGetErrorMessage")?,
                 create_basis: *library.get("CeedBasisCreateTensorH1Lagrange")?,
+                create_dense: [
+                    *library.get("CeedBasisCreateH1")?,
+                    *library.get("CeedBasisCreateHdiv")?,
+                    *library.get("CeedBasisCreateHcurl")?,
+                ],
                 destroy_basis: *library.get("CeedBasisDestroy")?,
                 create_vector: *library.get("CeedVectorCreate")?,
                 set_array: *library.get("CeedVectorSetArray")?,
@@ -151,43 +146,38 @@ impl Backend {
         Ok(Self { api: Rc::clone(api), ceed, name: format!("libceed:{resource}"), device })
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The device and stream that its work runs on.
-    pub fn device(&self) -> &Device {
-        &self.device
-    }
-
-    /// The work is supported, and the arrays are of its sizes.
-    pub fn bind<'a, T: Scalar>(
-        &'a self,
-        work: &Work<'a, T>,
-        input: View<'a, T>,
-        mut output: ViewMut<'a, T>,
-    ) -> Result<Call<'a, T>> {
-        let Work { spec, num_elem, coords } = *work;
-        let to_read = |view: View<'_, T>| (view.as_ptr().cast_mut(), view.len());
-        let arrays: Vec<_> = [to_read(input), (output.as_mut_ptr(), output.len())]
-            .into_iter()
-            .chain(coords.map(to_read))
-            .collect();
-        ensure!(arrays.iter().all(|&(_, len)| len <= c_int::MAX as usize), "its indices have 32 bits");
-        let counts = coords.map(|coords| vec![(coords.len() / spec.shape.dim / num_elem) as c_int; num_elem]);
-        let (basis, vectors, num_elem) = (null_mut(), [null_mut(); 3], num_elem as c_int);
-        let mut call = Call { backend: self, spec, num_elem, counts, basis, vectors, output };
-        let [dim, p, q, num_comp] =
-            [spec.shape.dim, spec.shape.p, spec.shape.q, spec.shape.num_comp].map(|n| n as c_int);
-        // SAFETY: the call borrows the arrays, and libCEED does not write its input.
-        unsafe {
-            self.check((self.api.create_basis)(self.ceed, dim, num_comp, p, q, GAUSS, &mut call.basis))?;
-            for (vector, (pointer, len)) in call.vectors.iter_mut().zip(arrays) {
-                self.check((self.api.create_vector)(self.ceed, len as isize, vector))?;
-                self.check((self.api.set_array)(*vector, MEM_DEVICE, USE_POINTER, pointer.cast()))?;
+    /// Gives the mode that evaluates its derivative.
+    fn create_basis<T: Scalar>(&self, basis: &PeerBasis<'_, T>, handle: &mut Handle) -> Result<c_int> {
+        match *basis {
+            PeerBasis::Tensor(shape) | PeerBasis::AtPoints(shape, _) => {
+                let Shape { dim, p, q, num_comp } = shape;
+                let [dim, p, q, num_comp] = [dim, p, q, num_comp].map(|n| n as c_int);
+                // SAFETY: the context is live.
+                self.check(unsafe {
+                    (self.api.create_basis)(self.ceed, dim, num_comp, p, q, GAUSS, handle)
+                })?;
+                Ok(EVAL_GRAD)
             }
+            PeerBasis::Dense(basis, _) => self.create_dense(basis, handle),
         }
-        Ok(call)
+    }
+
+    fn create_dense<T: Scalar>(&self, basis: &DenseBasis<T>, handle: &mut Handle) -> Result<c_int> {
+        let (shape, tables) = (basis.shape(), basis.tables());
+        let (create, mode) = match tables.space {
+            Space::HDiv => (self.api.create_dense[1], EVAL_DIV),
+            Space::HCurl => (self.api.create_dense[2], EVAL_CURL),
+            _ => (self.api.create_dense[0], EVAL_GRAD),
+        };
+        let [p, q, num_comp] = [shape.p, shape.q, shape.num_comp].map(|n| n as c_int);
+        let [derivative, weights] =
+            [&tables.derivative, &tables.weights].map(|table| table.as_ref().map_or(null(), Vec::as_ptr));
+        let (cell, interp) = (SIMPLICES[shape.dim - 1], tables.interp.as_ptr());
+        // SAFETY: the tables have libCEED's own layout, and it copies them. It needs no points.
+        self.check(unsafe {
+            create(self.ceed, cell, num_comp, p, q, interp, derivative, null(), weights, handle)
+        })?;
+        Ok(mode)
     }
 
     fn check(&self, status: c_int) -> Result<()> {
@@ -203,38 +193,81 @@ impl Backend {
     }
 }
 
-impl<T: Scalar> Call<'_, T> {
-    /// The output, once the back end has finished.
-    pub fn output(&self) -> Result<View<'_, T>> {
-        self.backend.device.synchronize()?;
-        Ok((&self.output).into())
+impl<T: Scalar> Library<T> for Backend {
+    fn name(&self) -> &str {
+        &self.name
     }
 
-    pub fn run(&self) -> Result<()> {
-        let api = &self.backend.api;
-        let (adds, [input, output, coords]) = (usize::from(self.spec.update == Update::Add), self.vectors);
-        let transposed = c_int::from(self.spec.direction == Direction::Transpose);
-        let eval = if self.spec.eval == Eval::Grad { EVAL_GRAD } else { EVAL_INTERP };
-        // SAFETY: the handles are live, and there is a count for each element.
-        self.backend.check(unsafe {
-            match &self.counts {
-                None => api.apply[adds](self.basis, self.num_elem, transposed, eval, input, output),
-                Some(counts) => api.apply_at_points[adds](
-                    self.basis,
-                    self.num_elem,
-                    counts.as_ptr(),
-                    transposed,
-                    eval,
-                    coords,
-                    input,
-                    output,
-                ),
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn bind<'a>(
+        &'a self,
+        work: &Work<'a, T>,
+        input: View<'a, T>,
+        mut output: ViewMut<'a, T>,
+    ) -> Result<Option<Call<'a>>> {
+        // libCEED has one precision and one layout, and adds only in a transpose.
+        let (adds, transposed) = (work.update == Update::Add, work.direction == Direction::Transpose);
+        let is_padded = matches!(work.basis, PeerBasis::Dense(_, spec) if (spec.node_stride, spec.point_stride) != (spec.p, spec.q));
+        if T::PRECISION != Precision::F64
+            || work.layout != Layout::CompMajor
+            || is_padded
+            || (adds && !transposed)
+        {
+            return Ok(None);
+        }
+        let to_read = |view: View<'_, T>| (view.as_ptr().cast_mut(), view.len());
+        let (mut arrays, mut counts) = (vec![to_read(input), (output.as_mut_ptr(), output.len())], None);
+        if let PeerBasis::AtPoints(shape, coords) = work.basis {
+            arrays.push(to_read(coords));
+            counts = Some(vec![(coords.len() / shape.dim / work.num_elem) as c_int; work.num_elem]);
+        }
+        ensure!(arrays.iter().all(|&(_, len)| len <= c_int::MAX as usize), "its indices have 32 bits");
+        let mut objects = Objects { backend: self, basis: null_mut(), vectors: [null_mut(); 3] };
+        let derivative = self.create_basis(&work.basis, &mut objects.basis)?;
+        for (vector, (pointer, len)) in objects.vectors.iter_mut().zip(arrays) {
+            // SAFETY: the call borrows the arrays, and libCEED does not write its input.
+            unsafe {
+                self.check((self.api.create_vector)(self.ceed, len as isize, vector))?;
+                self.check((self.api.set_array)(*vector, MEM_DEVICE, USE_POINTER, pointer.cast()))?;
             }
-        })
+        }
+
+        let (adds, transposed, num_elem) =
+            (usize::from(adds), c_int::from(transposed), work.num_elem as c_int);
+        let eval = if work.is_derivative { derivative } else { EVAL_INTERP };
+        Ok(Some(Box::new(move || {
+            let (basis, [input, output, coords]) = objects.handles();
+            // SAFETY: the handles are live, and there is a count for each element.
+            self.check(unsafe {
+                match &counts {
+                    None => self.api.apply[adds](basis, num_elem, transposed, eval, input, output),
+                    Some(counts) => self.api.apply_at_points[adds](
+                        basis,
+                        num_elem,
+                        counts.as_ptr(),
+                        transposed,
+                        eval,
+                        coords,
+                        input,
+                        output,
+                    ),
+                }
+            })
+        })))
     }
 }
 
-impl<T> Drop for Call<'_, T> {
+impl Objects<'_> {
+    /// A closure that calls this owns all of the objects, and not just copies of the handles.
+    fn handles(&self) -> (Handle, [Handle; 3]) {
+        (self.basis, self.vectors)
+    }
+}
+
+impl Drop for Objects<'_> {
     fn drop(&mut self) {
         // The arrays are about to be handed back.
         let _ = self.backend.device.synchronize();

@@ -1,6 +1,9 @@
 //! `basisjit bench`.
 
+mod cublas;
+mod dense;
 mod libceed;
+mod peers;
 mod points;
 mod remap;
 mod report;
@@ -8,6 +11,7 @@ mod tensor;
 mod timing;
 mod zeroing;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -17,7 +21,9 @@ use basisjit::{
 };
 use clap::builder::RangedU64ValueParser;
 
-use self::libceed::{LibCeed, Work};
+use self::cublas::Cublas;
+use self::libceed::Backend;
+use self::peers::{Library, Work};
 use self::report::{Case, Peer, Report, Timing};
 use self::timing::seconds_per_call;
 use crate::files::is_stream;
@@ -47,9 +53,12 @@ pub struct Args {
     /// A built libceed.so to check and time on the same GPU arrays, where it supports the case
     #[arg(long, value_name = "FILE")]
     libceed: Option<PathBuf>,
-    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared, and magma for tensor or ref for points]
+    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared, and magma, or ref for points]
     #[arg(long, value_name = "RESOURCES", value_delimiter = ',', requires = "libceed")]
     libceed_backend: Vec<String>,
+    /// Check and time cuBLAS too, for dense
+    #[arg(long)]
+    cublas: bool,
     #[command(flatten)]
     points: points::Args,
     #[command(flatten)]
@@ -65,7 +74,8 @@ fn count() -> RangedU64ValueParser<usize> {
 struct Bench<'a> {
     args: &'a Args,
     device: Device,
-    peer: Option<LibCeed>,
+    libceed: Vec<Backend>,
+    cublas: Option<Cublas>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -73,11 +83,15 @@ pub fn run(args: &Args) -> Result<()> {
     // SAFETY: the driver, which starts threads, is not loaded yet.
     unsafe { libceed::return_errors() };
     let device = Device::auto()?;
-    let second_backend =
-        if args.kernels.family == Family::Tensor { "/gpu/cuda/magma" } else { "/gpu/cuda/ref" };
-    let load = |path| LibCeed::load(path, &args.libceed_backend, second_backend, &device);
-    let peer = args.libceed.as_deref().map(load).transpose()?;
-    let bench = Bench { args, device, peer };
+    let second_backend = if matches!(args.kernels.family, Family::Tensor | Family::Dense) {
+        "/gpu/cuda/magma"
+    } else {
+        "/gpu/cuda/ref"
+    };
+    let load = |path| libceed::load(path, &args.libceed_backend, second_backend, &device);
+    let libceed = args.libceed.as_deref().map(load).transpose()?.unwrap_or_default();
+    let cublas = args.cublas.then(|| Cublas::load(&device)).transpose()?;
+    let bench = Bench { args, device, libceed, cublas };
     let mut report = Report::start(bench.device.name(), bench.copy_rate()?)?;
     for (index, job) in jobs.iter().enumerate() {
         let cases =
@@ -96,6 +110,8 @@ impl Bench<'_> {
         match &job.spec {
             KernelSpec::Tensor(spec) => Ok(vec![self.tensor::<T>(job, spec)?]),
             KernelSpec::Weights(spec) => Ok(vec![self.weights::<T>(job, spec)?]),
+            KernelSpec::Dense(spec) => Ok(vec![self.dense::<T>(job, spec)?]),
+            KernelSpec::DenseWeights(_) => Ok(vec![self.dense_weights::<T>(job)?]),
             KernelSpec::Points(spec) => self.points::<T>(job, spec),
             KernelSpec::Remap(spec) => Ok(vec![self.remap::<T>(job, spec)?]),
             _ => unreachable!("the flags name no other family"),
@@ -129,28 +145,31 @@ impl Bench<'_> {
         let seconds = seconds_per_call(&self.device, || Ok(apply(&mut output)?))?;
 
         let mut peers = Vec::new();
-        let backends = self.peer.iter().flat_map(LibCeed::backends);
-        for (backend, work) in backends
-            .filter_map(|backend| Some((backend, peer_work.as_ref().filter(|work| work.is_supported())?)))
-        {
-            let name = backend.name().to_owned();
-            let mut output = self.device.zeros(output.len())?;
-            let bound = backend.bind(work, input.view(), output.view_mut());
-            let call = match bound.and_then(|call| call.run().map(|()| call)) {
-                Ok(call) => call,
+        let libraries = self
+            .libceed
+            .iter()
+            .map(|backend| backend as &dyn Library<T>)
+            .chain(self.cublas.iter().map(|cublas| cublas as _));
+        for (library, work) in libraries.filter_map(|library| Some((library, peer_work.as_ref()?))) {
+            let (name, mut output) = (library.name().to_owned(), self.device.zeros(output.len())?);
+            // SAFETY: it is read only once the library has finished, and before the array is dropped.
+            let written = unsafe { View::from_raw(&self.device, output.view().as_ptr(), output.len()) }?;
+            let bound = library.bind(work, input.view(), output.view_mut());
+            let call = match bound.and_then(|call| call.map(|call| call().map(|()| call)).transpose()) {
+                Ok(Some(call)) => call,
+                Ok(None) => continue,
                 Err(error) => {
-                    eprintln!("{name} cannot run {:?}: {error:#}", work.spec.shape);
+                    eprintln!("{name} cannot run {map:?}: {error:#}");
                     continue;
                 }
             };
-            let theirs = self.sample(call.output()?)?;
-            check_agreement(&expected, &theirs)
-                .with_context(|| format!("{name} disagrees on {:?}", work.spec))?;
-            peers.push(Peer { name, seconds: seconds_per_call(backend.device(), || call.run())? });
+            library.device().synchronize()?;
+            check_agreement::<T>(&expected, &self.sample(written)?)
+                .with_context(|| format!("{name} disagrees on {map:?}"))?;
+            peers.push(Peer { name, seconds: seconds_per_call(library.device(), &call)? });
         }
 
-        let passes_over_output = if update == Update::Add { 2 } else { 1 };
-        let bytes = (input.len() + passes_over_output * output.len()) * size_of::<T>();
+        let bytes = bytes::<T>(update, input.len(), output.len());
         Ok(Timing { bytes, seconds, peer: peers.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)) })
     }
 
@@ -166,12 +185,18 @@ impl Bench<'_> {
         self.args.num_elem.unwrap_or((self.default_values() / values_per_elem).max(1))
     }
 
-    /// Values in [-1, 1], since zeros can run faster than real data. A random stretch is repeated on the device.
+    /// Zeros can run faster than real data.
     fn random<T: Scalar>(&self, len: usize) -> Result<Buffer<T>> {
+        self.random_in(-1.0..1.0, len)
+    }
+
+    /// A random stretch is repeated on the device.
+    fn random_in<T: Scalar>(&self, Range { start, end }: Range<f64>, len: usize) -> Result<Buffer<T>> {
         const PRIME_PERIOD: usize = 262_139;
         let mut generator = fastrand::Rng::with_seed(1);
-        let stretch: Vec<_> =
-            (0..len.min(PRIME_PERIOD)).map(|_| T::from_f64(2.0 * generator.f64() - 1.0)).collect();
+        let stretch: Vec<_> = (0..len.min(PRIME_PERIOD))
+            .map(|_| T::from_f64(start + (end - start) * generator.f64()))
+            .collect();
         let (stretch, mut buffer) = (self.device.upload(&stretch)?, self.device.zeros(len)?);
         for start in (0..len).step_by(PRIME_PERIOD) {
             let count = PRIME_PERIOD.min(len - start);
@@ -191,8 +216,15 @@ impl Bench<'_> {
     }
 }
 
-fn check_agreement(ours: &[f64], theirs: &[f64]) -> Result<()> {
-    let tolerance = 1e-11 * ours.iter().fold(1.0, |largest: f64, value| largest.max(value.abs()));
+/// That a call moves, from its arrays' values.
+fn bytes<T>(update: Update, input_len: usize, output_len: usize) -> usize {
+    let passes_over_output = if update == Update::Add { 2 } else { 1 };
+    (input_len + passes_over_output * output_len) * size_of::<T>()
+}
+
+fn check_agreement<T: Scalar>(ours: &[f64], theirs: &[f64]) -> Result<()> {
+    let tolerance = if T::PRECISION == Precision::F64 { 1e-11 } else { 2e-5 }
+        * ours.iter().fold(1.0, |largest: f64, value| largest.max(value.abs()));
     for (ours, theirs) in ours.iter().zip(theirs) {
         ensure!((ours - theirs).abs() <= tolerance, "it gives {theirs} where basisjit gives {ours}");
     }

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use basisjit::{
-    BasisAtPoints, Buffer, Direction, Eval, Geometry, LinearMap, Nodes, PointEval, PointWeights, Points,
-    PointsSpec, Quadrature, Scalar, Shape, Sources, TensorBasis, TensorSpec, Update,
+    BasisAtPoints, Cell, CellQuadrature, DenseBasis, Direction, Element, Geometry, LinearMap, Nodes,
+    PointEval, PointWeights, Points, PointsSpec, Quadrature, Scalar, Shape, Sources, TensorBasis, Update,
 };
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::libceed::Work;
+use super::peers::{PeerBasis, Work};
 use super::report::{Case, Timing};
 use super::timing::seconds_per_call;
 use super::{Bench, zeroing};
@@ -60,10 +60,24 @@ impl Spread {
     }
 }
 
+enum AnyBasis<T> {
+    Tensor(TensorBasis<T>),
+    Dense(DenseBasis<T>),
+}
+
+impl<T: Scalar> AnyBasis<T> {
+    fn at<'a>(&'a self, points: &'a Points<T>) -> BasisAtPoints<'a, T> {
+        match self {
+            Self::Tensor(basis) => basis.at(points),
+            Self::Dense(basis) => basis.at(points),
+        }
+    }
+}
+
 impl Bench<'_> {
     pub(super) fn points<T: Scalar>(&self, job: &Job, spec: &PointsSpec) -> Result<Vec<Case>> {
-        let Shape { dim, num_comp, .. } = job.shape;
-        let (num_nodes, given_per_elem) = (job.shape.num_nodes(), self.args.points_per_elem);
+        let Shape { dim, num_comp, .. } = job.basis.shape;
+        let (num_nodes, given_per_elem) = (spec.num_nodes(), self.args.points_per_elem);
         let has_deltas = matches!(job.op, Op::Deltas);
         let total =
             self.args.num_points.or((has_deltas && given_per_elem.is_none()).then_some(DEFAULT_DELTAS));
@@ -90,9 +104,13 @@ impl Bench<'_> {
         num_elem: usize,
         num_points: usize,
     ) -> Result<Case> {
-        let (shape, is_given) = (job.shape, spec.weights == PointWeights::Given);
+        let (shape, is_given) = (job.basis.shape, spec.weights == PointWeights::Given);
         let positions = if is_given {
-            self.weights_at::<T>(shape, num_points)?
+            // Positive ones, so that no source's Jacobian vanishes.
+            self.random_in::<T>(0.5..1.5, shape.dim * num_points * shape.p)?
+        } else if job.basis.cell.is_some() {
+            // This corner is inside every cell.
+            self.random_in::<T>(0.0..1.0 / 3.0, shape.dim * num_points)?
         } else {
             self.random::<T>(shape.dim * num_points)?
         };
@@ -110,26 +128,30 @@ impl Bench<'_> {
                 Timing { bytes: num_points * size_of::<i32>(), seconds, peer: None }
             }
             Op::Deltas => {
-                let sources = self.sources(basis.at(&points), shape, num_elem)?;
+                let sources = self.sources(basis.at(&points), spec, num_elem)?;
                 let mut output =
-                    self.device.zeros::<T>((num_elem * shape.num_nodes()).saturating_mul(num_points))?;
+                    self.device.zeros::<T>((num_elem * spec.num_nodes()).saturating_mul(num_points))?;
                 let seconds = seconds_per_call(&self.device, || Ok(sources.deltas(&mut output)?))?;
                 Timing { bytes: output.len() * size_of::<T>(), seconds, peer: zeroing::time(&mut output)? }
             }
             _ => {
                 let (nodal_len, values_len) =
-                    (num_elem * shape.num_nodes(), num_points * spec.eval.num_channels(shape.dim));
+                    (num_elem * spec.num_nodes(), num_points * spec.eval.num_channels(shape.dim));
                 let input_len = shape.num_comp
                     * if spec.direction == Direction::Forward { nodal_len } else { values_len };
-                // libCEED takes only equal counts, and is wrong for P > Q.
+                // libCEED takes only tensor bases and equal counts, and is wrong for P > Q.
                 let is_padded = spread == Spread::Even
                     && num_points.is_multiple_of(num_elem)
-                    && !is_given
+                    && matches!(spec.weights, PointWeights::Lagrange | PointWeights::Tables { .. })
                     && shape.q >= shape.p;
-                let work = peer_spec(shape, spec).filter(|_| is_padded).map(|spec| Work {
-                    spec,
+                let PointsSpec { eval, direction, update, layout, .. } = *spec;
+                let work = (is_padded && matches!(eval, PointEval::Interp | PointEval::Grad)).then(|| Work {
+                    basis: PeerBasis::AtPoints(shape, positions.view()),
+                    is_derivative: eval.has_grad(),
+                    direction,
+                    update,
+                    layout,
                     num_elem,
-                    coords: Some(positions.view()),
                 });
                 let map = self.point_map(&basis, &points, spec)?;
                 let mut timing = self.time_map(&map, spec.update, input_len, work)?;
@@ -140,7 +162,7 @@ impl Bench<'_> {
                     (Direction::Transpose, Update::Overwrite) => 0,
                 };
                 timing.bytes -=
-                    spared_passes * num_empty * shape.num_comp * shape.num_nodes() * size_of::<T>();
+                    spared_passes * num_empty * shape.num_comp * spec.num_nodes() * size_of::<T>();
                 timing
             }
         };
@@ -157,28 +179,42 @@ impl Bench<'_> {
         }
         Ok(match spec.weights {
             PointWeights::Lagrange => case,
+            PointWeights::Cell(cell) => case.with_variant(cell.name()),
             _ => case.with_variant(if is_given { "given" } else { "tables" }),
         })
     }
 
-    /// Positive ones, so that no source's Jacobian vanishes.
-    fn weights_at<T: Scalar>(&self, shape: Shape, num_points: usize) -> Result<Buffer<T>> {
-        let mut generator = Rng::with_seed(3);
-        let weights: Vec<_> =
-            (0..shape.dim * num_points * shape.p).map(|_| T::from_f64(0.5 + generator.f64())).collect();
-        Ok(self.device.upload(&weights)?)
+    fn point_basis<T: Scalar>(&self, shape: Shape, spec: &PointsSpec) -> Result<AnyBasis<T>> {
+        let basis = match spec.weights {
+            PointWeights::Cell(cell) => {
+                let basis = self.lagrange(cell, shape.p - 1, shape.num_comp)?;
+                return Ok(AnyBasis::Dense(basis.with_layout(spec.layout)));
+            }
+            PointWeights::Tables { .. } => {
+                TensorBasis::from_tables(&self.device, shape, self.basis::<T>(shape)?.tables().clone())?
+            }
+            _ => self.basis(shape)?,
+        };
+        Ok(AnyBasis::Tensor(basis.with_layout(spec.layout)))
     }
 
-    fn point_basis<T: Scalar>(&self, shape: Shape, spec: &PointsSpec) -> Result<TensorBasis<T>> {
-        let basis = self.basis::<T>(shape)?;
-        let only_tables = || TensorBasis::from_tables(&self.device, shape, basis.tables().clone());
-        Ok(if matches!(spec.weights, PointWeights::Tables { .. }) { only_tables()? } else { basis }
-            .with_layout(spec.layout))
+    fn lagrange<T: Scalar>(
+        &self,
+        cell: Cell,
+        degree: usize,
+        num_comp: usize,
+    ) -> basisjit::Result<DenseBasis<T>> {
+        DenseBasis::new(
+            &self.device,
+            &Element::lagrange(cell, degree)?,
+            &CellQuadrature::of_degree(cell, 0)?,
+            num_comp,
+        )
     }
 
     fn point_map<T: Scalar>(
         &self,
-        basis: &TensorBasis<T>,
+        basis: &AnyBasis<T>,
         points: &Points<T>,
         spec: &PointsSpec,
     ) -> Result<LinearMap<T>> {
@@ -189,13 +225,19 @@ impl Bench<'_> {
             PointEval::InterpGrad => at.interp_grad()?,
             PointEval::PhysicalGrad => at.physical_grad(&self.reference_cells(points, spec)?)?,
             PointEval::InterpPhysicalGrad => at.interp_physical_grad(&self.reference_cells(points, spec)?)?,
-            _ => self.sources(at, basis.shape(), points.num_elem())?.sum().transpose(),
+            _ => self.sources(at, spec, points.num_elem())?.sum().transpose(),
         };
         Ok(if spec.direction == Direction::Forward { forward } else { forward.transpose() })
     }
 
     /// A mesh in which every element is the reference cell.
     fn reference_cells<T: Scalar>(&self, points: &Points<T>, spec: &PointsSpec) -> Result<Geometry<T>> {
+        if let PointWeights::Cell(cell) = spec.weights {
+            let basis = self.lagrange::<T>(cell, spec.p.max(2) - 1, spec.dim)?;
+            let nodes = basis.element().and_then(Element::nodes).unwrap_or_default();
+            let axes = nodes.chunks(basis.shape().p).flat_map(|axis| axis.repeat(points.num_elem()));
+            return Ok(basis.at(points).geometry(&axes.map(T::from_f64).collect::<Vec<_>>())?);
+        }
         let shape = Shape { dim: spec.dim, p: spec.p.max(2), q: 1, num_comp: spec.dim };
         let (nodes, len) = (Nodes::Lobatto.points(shape.p)?, points.num_elem() * shape.num_nodes());
         let coordinate =
@@ -209,12 +251,12 @@ impl Bench<'_> {
     fn sources<T: Scalar>(
         &self,
         at: BasisAtPoints<'_, T>,
-        shape: Shape,
+        spec: &PointsSpec,
         num_elem: usize,
     ) -> Result<Sources<T>> {
         Ok(at.sources(
-            &vec![T::from_f64(0.5); num_elem * shape.num_nodes()],
-            &Quadrature::Lobatto.points_and_weights(shape.p)?.1,
+            &vec![T::from_f64(0.5); num_elem * spec.num_nodes()],
+            &Quadrature::Lobatto.points_and_weights(spec.p)?.1,
         )?)
     }
 }
@@ -223,14 +265,4 @@ pub(super) fn checked_points(count: usize) -> Result<usize, WrongCall> {
     let fits = i32::try_from(count).is_ok();
     fits.then_some(count)
         .ok_or_else(|| WrongCall(format!("the case has {count} points; the limit is {}", i32::MAX)))
-}
-
-fn peer_spec(shape: Shape, spec: &PointsSpec) -> Option<TensorSpec> {
-    let PointsSpec { direction, update, precision, layout, .. } = *spec;
-    let eval = match spec.eval {
-        PointEval::Interp => Eval::Interp,
-        PointEval::Grad => Eval::Grad,
-        _ => return None,
-    };
-    Some(TensorSpec { shape, eval, direction, update, precision, layout })
 }

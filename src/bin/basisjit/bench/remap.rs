@@ -48,7 +48,7 @@ impl Bench<'_> {
         let elements: Vec<_> = located.iter().map(|&(elem, _)| elem as i64).collect();
         let coords: Vec<_> =
             (0..spec.dim).flat_map(|axis| located.iter().map(move |(_, xi)| T::from_f64(xi[axis]))).collect();
-        let shape = Shape { num_comp: 1, ..job.shape };
+        let shape = Shape { num_comp: 1, ..job.basis.shape };
         let points = Points::new(&self.device, spec.dim, num_elem, &elements, &coords)?;
         let remapper = Remapper::new(&self.basis::<T>(shape)?, points, Horizontal::Spectral)?;
 

@@ -105,7 +105,7 @@ impl Report {
         writeln!(stdout(), "{device}: a copy reads and writes {copy_gb_per_s:.1} GB/s")?;
         writeln!(
             stdout(),
-            "dim  p  q comp  elements    points op              type variant                ms    GB/s  copy   peer ms  ratio"
+            "dim    p    q comp  elements    points op              type variant                ms    GB/s  copy   peer ms  ratio"
         )?;
         Ok(Self { device: device.to_owned(), copy_gb_per_s, cases: Vec::new() })
     }
@@ -122,7 +122,7 @@ impl Report {
         };
         writeln!(
             stdout(),
-            "{dim:3} {p:2} {q:2} {num_comp:4} {num_elem:9} {num_points:9} {op:15} {precision:4} {variant:15} {ms:9.4} {gb_per_s:7.1} {share:4.0}%{peer}"
+            "{dim:3} {p:4} {q:4} {num_comp:4} {num_elem:9} {num_points:9} {op:15} {precision:4} {variant:15} {ms:9.4} {gb_per_s:7.1} {share:4.0}%{peer}"
         )?;
         self.cases.push(case);
         Ok(())

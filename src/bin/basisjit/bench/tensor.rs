@@ -1,10 +1,10 @@
 //! The cases of tensor bases.
 
 use anyhow::Result;
-use basisjit::{Scalar, Shape, TensorSpec, WeightsSpec};
+use basisjit::{Eval, Scalar, Shape, TensorSpec, WeightsSpec};
 
 use super::Bench;
-use super::libceed::Work;
+use super::peers::{PeerBasis, Work};
 use super::report::{Case, Timing};
 use super::timing::seconds_per_call;
 use crate::apply::select;
@@ -15,7 +15,15 @@ impl Bench<'_> {
         let shape = spec.shape;
         let map = select(&self.basis::<T>(shape)?.with_layout(spec.layout), (spec.eval, spec.direction))?;
         let num_elem = self.num_elem(shape.num_comp * shape.num_nodes().max(shape.num_points()));
-        let work = Work { spec: *spec, num_elem, coords: None };
+        let TensorSpec { eval, direction, update, layout, .. } = *spec;
+        let work = Work {
+            basis: PeerBasis::Tensor(shape),
+            is_derivative: eval == Eval::Grad,
+            direction,
+            update,
+            layout,
+            num_elem,
+        };
         let timing = self.time_map(&map, spec.update, num_elem * spec.values_per_elem().0, Some(work))?;
         Ok(Case::new("tensor", job, shape, num_elem, timing).with_modes(spec.layout, spec.update))
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use basisjit::{Buffer, Scalar};
 use cudarc::driver::result;
 
+use super::peers::make_current;
 use super::report::Peer;
 use super::timing::seconds_per_call;
 
@@ -13,9 +14,7 @@ pub fn time<T: Scalar>(array: &mut Buffer<T>) -> Result<Option<Peer>> {
     let Some((gpu, stream)) = device.gpu().zip(device.stream()) else { return Ok(None) };
     let (address, bytes) =
         (array.view_mut().as_mut_ptr().expose_provenance() as u64, array.len() * size_of::<T>());
-    let handle = result::device::get(gpu.ordinal as i32)?;
-    // SAFETY: the driver has just given the handle. The context stays retained and current until the program ends.
-    unsafe { result::ctx::set_current(result::primary_ctx::retain(handle)?) }?;
+    make_current(gpu)?;
     let seconds = seconds_per_call(&device, || {
         // SAFETY: the array is borrowed until its stream has been waited for.
         Ok(unsafe { result::memset_d8_async(address, 0, bytes, stream.cast()) }?)

@@ -1,21 +1,22 @@
 //! The flags that name kernels, which `dump`, `warmup` and `bench` share.
 
+mod bases;
 mod ops;
 mod values;
 
+pub use bases::{Basis, SPACES};
 pub use ops::{Family, MAPS, Map, Op};
 pub use values::{choice, name_of};
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
 
 use basisjit::{
-    Arch, Direction, KernelSpec, Layout, PointEval, PointWeights, PointsSpec, Precision, RemapSpec, Shape,
-    TensorSpec, Update, WeightsSpec,
+    Arch, DenseSpec, Direction, KernelSpec, Layout, PointEval, PointWeights, PointsSpec, Precision,
+    RemapSpec, Shape, TensorSpec, Update, WeightsSpec,
 };
 use itertools::{Itertools, iproduct};
 
-use self::values::{Count, numbers, parse_count, parse_range};
+use self::bases::Bases;
 use crate::WrongCall;
 
 const MAX_KERNELS: usize = 100_000;
@@ -41,7 +42,7 @@ pub struct Job {
     pub op: Op,
     /// It has the operation's kernels, perhaps as helpers.
     pub spec: KernelSpec,
-    pub shape: Shape,
+    pub basis: Basis,
     pub precision: Precision,
 }
 
@@ -52,18 +53,8 @@ pub struct Kernels {
     /// The kernel family
     #[arg(ignore_case = true)]
     pub family: Family,
-    /// Dimensions [default: 3, or 2 for remap]
-    #[arg(long, value_delimiter = ',', value_parser = parse_range)]
-    dim: Vec<RangeInclusive<usize>>,
-    /// Nodes along each direction, which is the degree plus one
-    #[arg(long, value_delimiter = ',', value_parser = parse_range, required = true)]
-    p: Vec<RangeInclusive<usize>>,
-    /// Quadrature points along each direction: numbers, or p, p+1, p-1 and so on [default: p+1 for tensor, else p]
-    #[arg(long, value_delimiter = ',', value_parser = parse_count)]
-    q: Vec<Count>,
-    /// Components
-    #[arg(long, value_delimiter = ',', value_parser = parse_range, default_value = "1")]
-    num_comp: Vec<RangeInclusive<usize>>,
+    #[command(flatten)]
+    bases: Bases,
     /// Operations; _t is the transpose [default: all]
     #[arg(long, value_delimiter = ',')]
     op: Vec<String>,
@@ -79,6 +70,12 @@ pub struct Kernels {
     /// What becomes of the output's old values [default: both for warmup, else overwrite]
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(UPDATES))]
     update: Vec<Update>,
+    /// For dense: one leading dimension of the nodal values [default: p]
+    #[arg(long, value_name = "N")]
+    node_stride: Option<usize>,
+    /// And one of the values at the points [default: q]
+    #[arg(long, value_name = "N")]
+    point_stride: Option<usize>,
 }
 
 impl Kernels {
@@ -86,44 +83,51 @@ impl Kernels {
     pub fn jobs(&self, default_updates: &[Update]) -> Result<Vec<Job>, WrongCall> {
         let named: Vec<_> =
             self.op.iter().map(|name| self.family.op(name)).try_collect().map_err(WrongCall)?;
-        let (default_dim, default_step) =
-            (if self.family == Family::Remap { 2 } else { 3 }, (self.family == Family::Tensor).into());
-        let (dims, counts) =
-            (or(&self.dim, &[default_dim..=default_dim]), or(&self.q, &[Count::FromP(default_step)]));
+        if self.family != Family::Dense && self.node_stride.or(self.point_stride).is_some() {
+            return Err(WrongCall::new("--node-stride and --point-stride are for the family dense"));
+        }
+        let needed: Vec<_> = named.iter().filter_map(|op| op.space()).unique().collect();
+        let spaces = self.bases.spaces(&needed);
+        if let Some(space) = needed.iter().find(|space| !spaces.contains(space)) {
+            return Err(WrongCall(format!(
+                "--op {} needs --space {}",
+                space.derivative_name(),
+                name_of(&SPACES, *space)
+            )));
+        }
         let (ops, updates) = (or(&named, &self.family.ops()), or(&self.update, default_updates));
 
         let (mut jobs, mut seen) = (Vec::new(), HashSet::new());
-        for (dim, p, count) in iproduct!(numbers(&dims), numbers(&self.p), &counts) {
-            let rest = iproduct!(
-                count.for_p(p),
-                numbers(&self.num_comp),
-                &self.precision,
-                &self.layout,
-                &self.weights,
-                &updates,
-                &ops
-            );
-            for (q, num_comp, &precision, &layout, &weights, &update, &op) in rest {
-                let shape = Shape { dim, p, q, num_comp };
-                shape.validate().map_err(WrongCall::new)?;
+        self.bases.for_each(self.family, &spaces, |basis| {
+            for (&precision, &layout, &weights, &update, &op) in
+                iproduct!(&self.precision, &self.layout, &self.weights, &updates, &ops)
+            {
                 // Given weights have no derivatives, so "all" leaves those out.
-                if named.is_empty()
+                let lacks_grad = named.is_empty()
                     && weights == Weights::Given
-                    && matches!(op, Op::Points(eval, _) if eval.has_grad())
-                {
+                    && matches!(op, Op::Points(eval, _) if eval.has_grad());
+                if lacks_grad || op.space().is_some_and(|space| space != basis.space) {
                     continue;
                 }
-                let spec = spec(op, shape, precision, layout, weights, update);
-                spec.validate().map_err(WrongCall::new)?;
-                jobs.extend(seen.insert((spec, op.name())).then_some(Job { op, spec, shape, precision }));
+                let spec = self.spec(op, basis, precision, layout, weights, update);
+                spec.validate()?;
+                // A dense spec does not tell all bases apart.
+                let key = (spec, op.name(), (self.family == Family::Dense).then_some(basis));
+                jobs.extend(seen.insert(key).then_some(Job { op, spec, basis, precision }));
                 if jobs.len() > MAX_KERNELS {
                     return Err(WrongCall(format!(
                         "the flags name more than {MAX_KERNELS} kernels, which is the limit"
                     )));
                 }
             }
-        }
+            Ok(())
+        })?;
         Ok(jobs)
+    }
+
+    /// Of a non-tensor basis's two arrays.
+    pub fn leading_dims(&self, shape: Shape) -> (usize, usize) {
+        (self.node_stride.unwrap_or(shape.p), self.point_stride.unwrap_or(shape.q))
     }
 
     /// The specs of all that those operations run. A physical gradient's mesh is taken to have the field's order.
@@ -151,51 +155,69 @@ impl Kernels {
             .unique()
             .collect())
     }
+
+    fn spec(
+        &self,
+        op: Op,
+        Basis { shape, space, cell }: Basis,
+        precision: Precision,
+        layout: Layout,
+        weights: Weights,
+        update: Update,
+    ) -> KernelSpec {
+        let Shape { dim, p, q, num_comp } = shape;
+        // One component has only one layout.
+        let layout = if num_comp == 1 { Layout::CompMajor } else { layout };
+        let weights = match weights {
+            Weights::Lagrange => cell.map_or(PointWeights::Lagrange, PointWeights::Cell),
+            Weights::Tables => PointWeights::Tables { q },
+            Weights::Given => PointWeights::Given,
+        };
+        let points = |eval, direction, update| {
+            KernelSpec::Points(PointsSpec {
+                dim,
+                p,
+                num_comp,
+                eval,
+                weights,
+                direction,
+                update,
+                precision,
+                layout,
+            })
+        };
+        match op {
+            Op::Tensor((eval, direction)) => {
+                KernelSpec::Tensor(TensorSpec { shape, eval, direction, update, precision, layout })
+            }
+            Op::Weights => KernelSpec::Weights(WeightsSpec { dim, q, precision }),
+            Op::Dense(derivative, direction) => {
+                let (q_comp, (node_stride, point_stride)) =
+                    (space.q_comps(dim)[usize::from(derivative.is_some())], self.leading_dims(shape));
+                KernelSpec::Dense(DenseSpec {
+                    p,
+                    q,
+                    q_comp,
+                    num_comp,
+                    node_stride,
+                    point_stride,
+                    direction,
+                    update,
+                    precision,
+                    layout,
+                })
+            }
+            Op::DenseWeights => KernelSpec::DenseWeights(precision),
+            Op::Points(eval, direction) => points(eval, direction, update),
+            Op::Update => points(PointEval::Interp, Direction::Forward, Update::Overwrite),
+            Op::Deltas => points(PointEval::Source, Direction::Transpose, Update::Overwrite),
+            Op::Remap(direction) => KernelSpec::Remap(RemapSpec { dim, p, direction, update, precision }),
+        }
+    }
 }
 
 fn or<T: Clone>(given: &[T], default: &[T]) -> Vec<T> {
     if given.is_empty() { default } else { given }.to_vec()
-}
-
-fn spec(
-    op: Op,
-    shape: Shape,
-    precision: Precision,
-    layout: Layout,
-    weights: Weights,
-    update: Update,
-) -> KernelSpec {
-    let Shape { dim, p, q, num_comp } = shape;
-    // One component has only one layout.
-    let layout = if num_comp == 1 { Layout::CompMajor } else { layout };
-    let weights = match weights {
-        Weights::Lagrange => PointWeights::Lagrange,
-        Weights::Tables => PointWeights::Tables { q },
-        Weights::Given => PointWeights::Given,
-    };
-    let points = |eval, direction, update| {
-        KernelSpec::Points(PointsSpec {
-            dim,
-            p,
-            num_comp,
-            eval,
-            weights,
-            direction,
-            update,
-            precision,
-            layout,
-        })
-    };
-    match op {
-        Op::Tensor((eval, direction)) => {
-            KernelSpec::Tensor(TensorSpec { shape, eval, direction, update, precision, layout })
-        }
-        Op::Weights => KernelSpec::Weights(WeightsSpec { dim, q, precision }),
-        Op::Points(eval, direction) => points(eval, direction, update),
-        Op::Update => points(PointEval::Interp, Direction::Forward, Update::Overwrite),
-        Op::Deltas => points(PointEval::Source, Direction::Transpose, Update::Overwrite),
-        Op::Remap(direction) => KernelSpec::Remap(RemapSpec { dim, p, direction, update, precision }),
-    }
 }
 
 /// The architectures of this machine's GPUs, each once.

@@ -1,0 +1,46 @@
+//! What the benchmark asks of another library.
+
+use anyhow::Result;
+use basisjit::{DenseBasis, DenseSpec, Device, Direction, GpuInfo, Layout, Shape, Update, View, ViewMut};
+use cudarc::driver::result;
+
+/// One map on some elements.
+pub struct Work<'a, T> {
+    pub basis: PeerBasis<'a, T>,
+    pub is_derivative: bool,
+    pub direction: Direction,
+    pub update: Update,
+    pub layout: Layout,
+    pub num_elem: usize,
+}
+
+pub enum PeerBasis<'a, T> {
+    /// With Lobatto nodes, at Gauss points.
+    Tensor(Shape),
+    /// The same at equally many points in each element, which have these coordinates.
+    AtPoints(Shape, View<'a, T>),
+    Dense(&'a DenseBasis<T>, &'a DenseSpec),
+}
+
+/// A peer's work on an input and an output, which it borrows.
+pub type Call<'a> = Box<dyn Fn() -> Result<()> + 'a>;
+
+pub trait Library<T> {
+    fn name(&self) -> &str;
+    /// The device and stream that its work runs on.
+    fn device(&self) -> &Device;
+    /// None if it has no such operation. The arrays are of the work's sizes.
+    fn bind<'a>(
+        &'a self,
+        work: &Work<'a, T>,
+        input: View<'a, T>,
+        output: ViewMut<'a, T>,
+    ) -> Result<Option<Call<'a>>>;
+}
+
+/// For calls that take their context from the thread.
+pub fn make_current(gpu: &GpuInfo) -> Result<()> {
+    let handle = result::device::get(gpu.ordinal as i32)?;
+    // SAFETY: the driver has just given the handle. The context stays retained and current until the program ends.
+    Ok(unsafe { result::ctx::set_current(result::primary_ctx::retain(handle)?) }?)
+}

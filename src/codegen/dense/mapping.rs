@@ -1,0 +1,167 @@
+//! How a dense product is dealt to blocks and warps: the cheapest of a few hundred ways, by a model of an H100.
+
+use serde::Serialize;
+
+use super::cut::Cut;
+use crate::codegen::Arch;
+use crate::spec::DenseSpec;
+
+/// Along the columns, and along the outputs.
+const WARPS: [(usize, usize); 9] = [(4, 1), (2, 2), (1, 4), (8, 1), (4, 2), (2, 4), (1, 8), (2, 1), (1, 2)];
+/// Limits on a block's shared memory, which leave a multiprocessor six blocks or three.
+const SHARED_BYTES: [usize; 2] = [36_000, 72_000];
+/// Up to here, the tensor cores would multiply mostly padding.
+const MAX_ENTRIES_FOR_LANES: usize = 16;
+
+/// How a warp multiplies. Each is a template.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Engine {
+    /// On tensor cores, in `f64`. That is the faster way for `f32` too, since it takes few instructions.
+    Fragments,
+    /// By multiply-adds, with whole columns in each lane.
+    Lanes,
+}
+
+impl Engine {
+    /// Inputs and outputs come in multiples of this.
+    fn granule(self) -> usize {
+        if self == Self::Fragments { 8 } else { 1 }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Mapping {
+    pub engine: Engine,
+    pub warp_cols: usize,
+    pub warp_outputs: usize,
+    pub col_warps: usize,
+    pub output_warps: usize,
+    /// Blocks that a multiprocessor is to hold, which sets the register budget.
+    pub min_blocks: usize,
+    #[serde(skip)]
+    pub input: Cut,
+    #[serde(skip)]
+    pub output: Cut,
+}
+
+impl Mapping {
+    pub fn choose(spec: &DenseSpec, arch: Arch) -> Self {
+        let (inputs, outputs) = spec.direction.order((spec.p, 1), (spec.q, spec.q_comp));
+        let is_tiny = spec.p * spec.q * spec.q_comp <= MAX_ENTRIES_FOR_LANES;
+        let engine = if arch.has_f64_tensor_cores() && !is_tiny { Engine::Fragments } else { Engine::Lanes };
+        let (granule, least_cols, most_outputs) = (
+            engine.granule(),
+            if engine == Engine::Fragments { 16 } else { 32 },
+            if engine == Engine::Fragments { 64 } else { 16 },
+        );
+
+        let mut candidates = Vec::new();
+        for (col_warps, output_warps) in WARPS {
+            for warp_outputs in (granule..=most_outputs).step_by(granule) {
+                let output = Cut::new(outputs, output_warps * warp_outputs, granule);
+                if output.chunk_len().div_ceil(output_warps).next_multiple_of(granule) < warp_outputs {
+                    continue;
+                }
+                for (warp_cols, limit) in
+                    (0..4).flat_map(|shift| SHARED_BYTES.map(|limit| (least_cols << shift, limit)))
+                {
+                    let limit = limit.min(arch.shared_bytes_per_block() / 2);
+                    let row_len = limit / (col_warps * warp_cols * spec.precision.bytes());
+                    let input = Cut::new(inputs, (row_len.saturating_sub(4) / 8).max(1) * 8, granule);
+                    let mut mapping = Self {
+                        engine,
+                        warp_cols,
+                        warp_outputs,
+                        col_warps,
+                        output_warps,
+                        min_blocks: 0,
+                        input,
+                        output,
+                    };
+                    mapping.min_blocks = mapping.resident_blocks(spec, arch);
+                    candidates.extend(
+                        (mapping.min_blocks >= 2).then(|| (mapping.cycles_per_column(spec), mapping)),
+                    );
+                }
+            }
+        }
+        let cheapest = candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+        cheapest.expect("the smallest tile always fits").1
+    }
+
+    pub fn threads(&self) -> usize {
+        32 * self.col_warps * self.output_warps
+    }
+
+    pub fn tile_cols(&self) -> usize {
+        self.col_warps * self.warp_cols
+    }
+
+    /// A column's room in shared memory, for the input and for the output. Warps then meet no bank conflicts.
+    pub fn row_lens(&self) -> (usize, usize) {
+        let (inputs, outputs) = (self.input.chunk_len(), self.output.chunk_len());
+        match self.engine {
+            Engine::Lanes => (inputs | 1, outputs | 1),
+            // Neighbouring rows are read four values at a time, and written eight at a time in pairs.
+            Engine::Fragments => (
+                if inputs <= 4 { inputs } else { (inputs.div_ceil(4) | 1) * 4 },
+                if outputs <= 8 { outputs.next_multiple_of(2) } else { (outputs.div_ceil(8) | 1) * 8 },
+            ),
+        }
+    }
+
+    /// The results take the place of the input.
+    pub fn shared_bytes(&self, spec: &DenseSpec) -> usize {
+        let (input, output) = self.row_lens();
+        self.tile_cols() * input.max(output) * spec.precision.bytes()
+    }
+
+    /// 0 if a block needs too much of anything.
+    fn resident_blocks(&self, spec: &DenseSpec, arch: Arch) -> usize {
+        // `common/divide.cu` counts no further.
+        const MAX_TILE_VALUES: usize = 30_000;
+        let (cols, outputs, shared_bytes) = (self.warp_cols, self.warp_outputs, self.shared_bytes(spec));
+        // The sums, and one step of the table and of the columns.
+        let registers = match self.engine {
+            Engine::Fragments => cols * outputs / 16 + outputs / 2 + cols / 4 + 40,
+            Engine::Lanes => (cols * outputs / 32 + 2 * outputs) * spec.precision.bytes() / 4 + 32,
+        };
+        // Nothing prefetches several chunks, so they need much of L1 for the loads that are in flight.
+        let most_bytes = SHARED_BYTES[usize::from(self.input.chunks() == 1)];
+        if registers > 210 || shared_bytes > most_bytes.min(MAX_TILE_VALUES * spec.precision.bytes()) {
+            return 0;
+        }
+        arch.blocks_by_size(self.threads(), shared_bytes)
+            .min(arch.blocks_by_registers(self.threads(), registers.max(64)))
+    }
+
+    /// A multiprocessor's time. The weights were fitted to timings of some thousand mappings.
+    fn cycles_per_column(&self, spec: &DenseSpec) -> f64 {
+        const BYTES_PER_CYCLE: f64 = 13.0;
+        const PRODUCTS_PER_CYCLE: f64 = 128.0;
+        const CYCLES_TO_START_A_BLOCK: f64 = 280.0;
+        const L1_AND_SHARED_BYTES: usize = 256_000;
+        let (inputs, outputs) = spec.column_lens();
+        let moving = |values: usize| (values * spec.precision.bytes()) as f64 / BYTES_PER_CYCLE;
+        let (input_chunks, output_chunks) = (self.input.chunks(), self.output.chunks());
+        let entries = input_chunks
+            * self.input.chunk_len().next_multiple_of(self.engine.granule())
+            * (output_chunks * self.output_warps * self.warp_outputs);
+        let [warp_cols, warp_outputs, tile_cols, blocks, warps] =
+            [self.warp_cols, self.warp_outputs, self.tile_cols(), self.min_blocks, self.threads() / 32]
+                .map(|n| n as f64);
+        let (multiplying, starts) = (entries as f64 / PRODUCTS_PER_CYCLE, output_chunks as f64 / tile_cols);
+        let bound = moving(inputs + outputs).max(multiplying).max(CYCLES_TO_START_A_BLOCK * starts);
+
+        // None of the rest overlaps perfectly. A wider warp tile reads less of the table, and a taller one fewer columns.
+        let table_reads = if self.engine == Engine::Fragments { 2.7 } else { 22.0 } / warp_cols;
+        let table_fits_l1 = 8 * entries + self.min_blocks * self.shared_bytes(spec) <= L1_AND_SHARED_BYTES;
+        let table_misses = if table_fits_l1 { 0.0 } else { 2.4 / tile_cols };
+        let feeding = multiplying * (0.07 + table_reads + 1.0 / warp_outputs + table_misses);
+        let rereading = 0.13 * (output_chunks - 1) as f64 + if input_chunks > 1 { 0.22 } else { 0.0 };
+        let barriers = 10.0 * starts * input_chunks as f64;
+        let idling = 0.5 / (blocks * warps) + 0.22 / blocks + if warps < 4.0 { 0.08 } else { 0.0 };
+        (bound + feeding + rereading * moving(inputs) + barriers) * (1.0 + idling)
+    }
+}

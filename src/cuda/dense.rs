@@ -1,0 +1,120 @@
+//! The dense family's kernels, with their arguments.
+
+use std::sync::Arc;
+
+use super::function::{Function, arguments};
+use super::memory::{Address, Constant};
+use super::point_set::SetArgument;
+use super::stream::Stream;
+use crate::codegen::{Elements, Grid, KernelId, pack_dense_table};
+use crate::error::Result;
+use crate::math::Matrix;
+use crate::spec::{DenseSpec, Scalar};
+
+pub(crate) struct DenseKernel {
+    function: Arc<Function>,
+    table: Constant,
+}
+
+impl DenseKernel {
+    /// Components that do not interleave count as further elements.
+    pub fn for_all<T: Scalar>(stream: &Stream, spec: &DenseSpec, table: &Matrix) -> Result<Self> {
+        let spec = spec.canonical();
+        Self::new::<T>(stream, stream.gpu.function(KernelId::Dense(spec, Elements::All))?, &spec, table)
+    }
+
+    /// The function is the spec's.
+    pub(super) fn new<T: Scalar>(
+        stream: &Stream,
+        function: Arc<Function>,
+        spec: &DenseSpec,
+        table: &Matrix,
+    ) -> Result<Self> {
+        Ok(Self {
+            function,
+            table: Constant::new(stream, &pack_dense_table::<T>(spec, stream.gpu.arch, table))?,
+        })
+    }
+
+    /// Of a kernel for all elements.
+    ///
+    /// # Safety
+    /// The arrays are apart, hold `num_elem` elements, and are valid until the stream has run the kernel.
+    pub unsafe fn launch(
+        &self,
+        stream: &Stream,
+        input: Address,
+        output: Address,
+        num_elem: usize,
+    ) -> Result<()> {
+        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_elem);
+        // SAFETY: these are the parameters of `dense/apply.cu`.
+        unsafe {
+            self.function.launch(
+                stream,
+                blocks,
+                arguments![self.table.address(), input, output, num_elem, tile_len as i32],
+            )
+        }
+    }
+
+    /// Of a kernel for cells.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch). The nodal values are those of the set's elements, and the other array has
+    /// `num_cols` columns for each component, which are enough for its cells.
+    pub(super) unsafe fn launch_on_cells(
+        &self,
+        stream: &Stream,
+        set: &SetArgument,
+        (input, output): (Address, Address),
+        num_cols: usize,
+    ) -> Result<()> {
+        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_cols);
+        // SAFETY: these are the parameters of `dense/apply.cu`.
+        unsafe {
+            self.function.launch(
+                stream,
+                blocks,
+                arguments![self.table.address(), input, output, *set, num_cols, tile_len as i32],
+            )
+        }
+    }
+}
+
+pub(crate) struct DenseWeightsKernel {
+    function: Arc<Function>,
+    weights: Constant,
+    num_points: u32,
+}
+
+impl DenseWeightsKernel {
+    pub fn new<T: Scalar>(stream: &Stream, weights: &[T]) -> Result<Self> {
+        Ok(Self {
+            function: stream.gpu.function(KernelId::DenseWeights(T::PRECISION))?,
+            weights: Constant::new(stream, bytemuck::cast_slice(weights))?,
+            num_points: weights.len() as u32,
+        })
+    }
+
+    /// # Safety
+    /// The array has `len` places, and is valid until the stream has run the kernel.
+    pub unsafe fn launch(&self, stream: &Stream, output: Address, len: usize, stride: usize) -> Result<()> {
+        let Grid { blocks, tile_len } = self.function.tile_grid(stream, len);
+        // SAFETY: these are the parameters of `dense/weights.cu`.
+        unsafe {
+            self.function.launch(
+                stream,
+                blocks,
+                arguments![
+                    self.weights.address(),
+                    self.num_points,
+                    stride as u32,
+                    output,
+                    len,
+                    tile_len as i32
+                ],
+            )
+        }
+    }
+}

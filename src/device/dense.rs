@@ -1,0 +1,106 @@
+//! The dense family's kernels on whichever device, and the lengths that their arrays must have.
+
+use std::fmt::Debug;
+
+use once_cell::sync::OnceCell;
+
+use super::Device;
+use super::arrays::{Arrays, Located};
+use super::basis::{BasisKernel, whole_elems};
+use crate::error::{Result, require};
+use crate::math::Matrix;
+use crate::spec::{DenseSpec, Scalar};
+use crate::{cpu, cuda};
+
+pub(crate) struct DenseKernel<T> {
+    spec: DenseSpec,
+    cpu: OnceCell<cpu::DenseKernel<T>>,
+    cuda: OnceCell<cuda::DenseKernel>,
+}
+
+impl<T: Scalar> DenseKernel<T> {
+    pub fn new(spec: DenseSpec) -> Self {
+        Self { spec, cpu: OnceCell::new(), cuda: OnceCell::new() }
+    }
+
+    fn on_cpu(&self, table: &Matrix) -> &cpu::DenseKernel<T> {
+        self.cpu.get_or_init(|| cpu::DenseKernel::new(&self.spec, table))
+    }
+
+    fn on_gpu(&self, stream: &cuda::Stream, table: &Matrix) -> Result<&cuda::DenseKernel> {
+        self.cuda.get_or_try_init(|| cuda::DenseKernel::for_all::<T>(stream, &self.spec, table))
+    }
+}
+
+impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
+    type Tables = Matrix;
+
+    fn spec(&self) -> impl Debug {
+        self.spec
+    }
+
+    fn values_per_elem(&self) -> (usize, usize) {
+        self.spec.values_per_elem()
+    }
+
+    fn prepare(&self, device: &Device, table: &Matrix) -> Result<()> {
+        match device.cuda_stream() {
+            None => _ = self.on_cpu(table),
+            Some(stream) => _ = self.on_gpu(stream, table)?,
+        }
+        Ok(())
+    }
+
+    fn apply(&self, table: &Matrix, arrays: Arrays<'_, T>) -> Result<()> {
+        let (num_elem, needed) = self.elems_and_output_len(arrays.input_len)?;
+        let (given, each) = (arrays.output_len, self.values_per_elem().1);
+        require!(
+            given == needed,
+            "output has {given} values; {num_elem} elements with {each} each need {needed}"
+        );
+        match arrays.located {
+            Located::Host { input, output } => self.on_cpu(table).apply(input, output, num_elem),
+            Located::Gpu { stream, input, output } => {
+                let merged_comps = self.spec.num_comp / self.spec.canonical().num_comp;
+                // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
+                unsafe { self.on_gpu(stream, table)?.launch(stream, input, output, merged_comps * num_elem) }?
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One element's weights, and the kernel that repeats them. It is built at its first use.
+pub(crate) struct DenseWeightsKernel<T> {
+    weights: Vec<T>,
+    cuda: OnceCell<cuda::DenseWeightsKernel>,
+}
+
+impl<T: Scalar> DenseWeightsKernel<T> {
+    pub fn new(weights: &[f64]) -> Self {
+        Self { weights: weights.iter().copied().map(T::from_f64).collect(), cuda: OnceCell::new() }
+    }
+
+    pub fn prepare(&self, device: &Device) -> Result<()> {
+        device.cuda_stream().map_or(Ok(()), |stream| self.on_gpu(stream).map(drop))
+    }
+
+    /// An element has `stride` places, at least one for each weight.
+    pub fn apply(&self, stride: usize, arrays: Arrays<'_, T>) -> Result<()> {
+        whole_elems("output", arrays.output_len, stride)?;
+        match arrays.located {
+            Located::Host { output, .. } => output
+                .chunks_mut(stride)
+                .for_each(|elem| elem[..self.weights.len()].copy_from_slice(&self.weights)),
+            Located::Gpu { stream, output, .. } => {
+                // SAFETY: the array is valid on this stream, and has this length.
+                unsafe { self.on_gpu(stream)?.launch(stream, output, arrays.output_len, stride) }?
+            }
+        }
+        Ok(())
+    }
+
+    fn on_gpu(&self, stream: &cuda::Stream) -> Result<&cuda::DenseWeightsKernel> {
+        self.cuda.get_or_try_init(|| cuda::DenseWeightsKernel::new(stream, &self.weights))
+    }
+}
