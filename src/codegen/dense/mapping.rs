@@ -1,4 +1,4 @@
-//! How a dense product is dealt to blocks and warps: the cheapest of a few hundred ways, by a model of an H100.
+//! How a dense product is dealt to blocks and warps: the cheapest of some hundred ways, by a model of an H100.
 
 use serde::Serialize;
 
@@ -28,6 +28,13 @@ impl Engine {
     fn granule(self) -> usize {
         if self == Self::Fragments { 8 } else { 1 }
     }
+
+    /// The columns and outputs that a warp can have.
+    fn warp_tiles(self) -> impl Iterator<Item = (usize, usize)> {
+        let (least_cols, most_outputs) = if self == Self::Fragments { (16, 64) } else { (32, 16) };
+        let outputs = (self.granule()..=most_outputs).step_by(self.granule());
+        outputs.flat_map(move |outputs| (0..4).map(move |shift| (least_cols << shift, outputs)))
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -50,23 +57,15 @@ impl Mapping {
         let (inputs, outputs) = spec.direction.order((spec.p, 1), (spec.q, spec.q_comp));
         let is_tiny = spec.p * spec.q * spec.q_comp <= MAX_ENTRIES_FOR_LANES;
         let engine = if arch.has_f64_tensor_cores() && !is_tiny { Engine::Fragments } else { Engine::Lanes };
-        let (granule, least_cols, most_outputs) = (
-            engine.granule(),
-            if engine == Engine::Fragments { 16 } else { 32 },
-            if engine == Engine::Fragments { 64 } else { 16 },
-        );
-
-        let mut candidates = Vec::new();
-        for (col_warps, output_warps) in WARPS {
-            for warp_outputs in (granule..=most_outputs).step_by(granule) {
+        let (granule, mut candidates) = (engine.granule(), Vec::new());
+        for (warp_cols, warp_outputs) in engine.warp_tiles() {
+            for (col_warps, output_warps) in WARPS {
                 let output = Cut::new(outputs, output_warps * warp_outputs, granule);
+                // A lower tile then gives the same chunks.
                 if output.chunk_len().div_ceil(output_warps).next_multiple_of(granule) < warp_outputs {
                     continue;
                 }
-                for (warp_cols, limit) in
-                    (0..4).flat_map(|shift| SHARED_BYTES.map(|limit| (least_cols << shift, limit)))
-                {
-                    let limit = limit.min(arch.shared_bytes_per_block() / 2);
+                for limit in SHARED_BYTES.map(|limit| limit.min(arch.shared_bytes_per_block() / 2)) {
                     let row_len = limit / (col_warps * warp_cols * spec.precision.bytes());
                     let input = Cut::new(inputs, (row_len.saturating_sub(4) / 8).max(1) * 8, granule);
                     let mut mapping = Self {
@@ -119,49 +118,52 @@ impl Mapping {
 
     /// 0 if a block needs too much of anything.
     fn resident_blocks(&self, spec: &DenseSpec, arch: Arch) -> usize {
-        // `common/divide.cu` counts no further.
-        const MAX_TILE_VALUES: usize = 30_000;
+        const MAX_REGISTERS: usize = 210;
+        // With fewer, ptxas refuses the tensor cores' instruction.
+        const MIN_REGISTERS: usize = 64;
         let (cols, outputs, shared_bytes) = (self.warp_cols, self.warp_outputs, self.shared_bytes(spec));
-        // The sums, and one step of the table and of the columns.
+        // The sums, one step of the table and of the columns, and what it takes to load a chunk meanwhile.
         let registers = match self.engine {
             Engine::Fragments => cols * outputs / 16 + outputs / 2 + cols / 4 + 40,
             Engine::Lanes => (cols * outputs / 32 + 2 * outputs) * spec.precision.bytes() / 4 + 32,
-        };
-        // Nothing prefetches several chunks, so they need much of L1 for the loads that are in flight.
-        let most_bytes = SHARED_BYTES[usize::from(self.input.chunks() == 1)];
-        if registers > 210 || shared_bytes > most_bytes.min(MAX_TILE_VALUES * spec.precision.bytes()) {
+        } + if self.input.chunks() > 1 { 16 } else { 0 };
+        // That also keeps a tile's values within the 2¹⁵ of `common/divide.cu`.
+        if registers > MAX_REGISTERS || shared_bytes > SHARED_BYTES[1] {
             return 0;
         }
-        arch.blocks_by_size(self.threads(), shared_bytes)
-            .min(arch.blocks_by_registers(self.threads(), registers.max(64)))
+        let by_registers = arch.blocks_by_registers(self.threads(), registers.max(MIN_REGISTERS));
+        arch.blocks_by_size(self.threads(), shared_bytes).min(by_registers)
     }
 
-    /// A multiprocessor's time. The weights were fitted to timings of some thousand mappings.
+    /// A multiprocessor's time. The weights are fitted to the timings of 1,800 mappings of 89 products, where the
+    /// cheapest is 2% slower than the fastest in the mean.
     fn cycles_per_column(&self, spec: &DenseSpec) -> f64 {
         const BYTES_PER_CYCLE: f64 = 13.0;
         const PRODUCTS_PER_CYCLE: f64 = 128.0;
-        const CYCLES_TO_START_A_BLOCK: f64 = 280.0;
         const L1_AND_SHARED_BYTES: usize = 256_000;
+        // Past this, L1 has too little room for the loads that are in flight.
+        const HARMLESS_SHARED_BYTES: usize = 140_000;
         let (inputs, outputs) = spec.column_lens();
         let moving = |values: usize| (values * spec.precision.bytes()) as f64 / BYTES_PER_CYCLE;
         let (input_chunks, output_chunks) = (self.input.chunks(), self.output.chunks());
-        let entries = input_chunks
-            * self.input.chunk_len().next_multiple_of(self.engine.granule())
-            * (output_chunks * self.output_warps * self.warp_outputs);
+        let padded_inputs = input_chunks * self.input.chunk_len().next_multiple_of(self.engine.granule());
+        let entries = padded_inputs * output_chunks * self.output_warps * self.warp_outputs;
+        let (multiplying, shared_bytes) =
+            (entries as f64 / PRODUCTS_PER_CYCLE, self.min_blocks * self.shared_bytes(spec));
         let [warp_cols, warp_outputs, tile_cols, blocks, warps] =
             [self.warp_cols, self.warp_outputs, self.tile_cols(), self.min_blocks, self.threads() / 32]
                 .map(|n| n as f64);
-        let (multiplying, starts) = (entries as f64 / PRODUCTS_PER_CYCLE, output_chunks as f64 / tile_cols);
-        let bound = moving(inputs + outputs).max(multiplying).max(CYCLES_TO_START_A_BLOCK * starts);
+        let when = |holds: bool, cost: f64| if holds { cost } else { 0.0 };
 
-        // None of the rest overlaps perfectly. A wider warp tile reads less of the table, and a taller one fewer columns.
-        let table_reads = if self.engine == Engine::Fragments { 2.7 } else { 22.0 } / warp_cols;
-        let table_fits_l1 = 8 * entries + self.min_blocks * self.shared_bytes(spec) <= L1_AND_SHARED_BYTES;
-        let table_misses = if table_fits_l1 { 0.0 } else { 2.4 / tile_cols };
-        let feeding = multiplying * (0.07 + table_reads + 1.0 / warp_outputs + table_misses);
-        let rereading = 0.13 * (output_chunks - 1) as f64 + if input_chunks > 1 { 0.22 } else { 0.0 };
-        let barriers = 10.0 * starts * input_chunks as f64;
-        let idling = 0.5 / (blocks * warps) + 0.22 / blocks + if warps < 4.0 { 0.08 } else { 0.0 };
-        (bound + feeding + rereading * moving(inputs) + barriers) * (1.0 + idling)
+        // A wider warp tile reads less of the table, and a taller one fewer of the columns.
+        let table_reads = if self.engine == Engine::Fragments { 3.0 } else { 24.0 } / warp_cols;
+        let table_misses = when(8 * entries + shared_bytes > L1_AND_SHARED_BYTES, 2.5 / tile_cols);
+        let feeding = multiplying * (0.03 + table_reads + 2.4 / warp_outputs + table_misses);
+        let reloads = 0.1 * (output_chunks - 1) as f64;
+        let loading = moving(inputs)
+            * (reloads + when(input_chunks > 1, 0.06) + when(shared_bytes > HARMLESS_SHARED_BYTES, 0.12));
+        let starting = 200.0 * (input_chunks * output_chunks) as f64 / tile_cols;
+        let idling = 3.9 / (blocks * warps).min(16.0) + 0.42 / blocks + when(warps < 4.0, 0.06);
+        (moving(inputs + outputs).max(multiplying) + feeding + loading + starting) * (1.0 + idling)
     }
 }

@@ -8,9 +8,11 @@ use super::{
     position_rows, registers, vector_len,
 };
 use crate::codegen::Arch;
-use crate::spec::{PointEval, PointWeights, PointsSpec};
+use crate::spec::{Cell, PointEval, PointWeights, PointsSpec};
 
 const MAX_WEIGHT_REGISTERS: usize = 128;
+/// A tetrahedron has no loop to leave rolled, and more than this takes over a second to compile.
+const MAX_UNROLLED_NODES: usize = 340;
 const OTHER_REGISTERS: usize = 72;
 
 /// Where the weights along the last axis are.
@@ -92,6 +94,7 @@ fn lane_work(spec: &PointsSpec, is_dense: bool) -> (usize, LastAxis) {
     };
     let fits = |&points: &usize| {
         points * point_registers(spec, spare_axis) <= most_registers(points)
+            && (spec.cell() != Some(Cell::Tetrahedron) || points * spec.num_nodes() <= MAX_UNROLLED_NODES)
             && points * 32 * position_rows(spec) * spec.precision.bytes() <= 8 << 10
     };
     let points = [4, 2].into_iter().find(fits).filter(|_| is_dense).unwrap_or(1);
