@@ -13,7 +13,7 @@ use crate::error::{Error, Result, require};
 use crate::map::LinearMap;
 use crate::math::{Matrix, unit_lobatto};
 use crate::spec::{
-    DenseShape, DenseSpec, Direction, Layout, PointTables, PointWeights, PointsSpec, Scalar, Update,
+    DenseShape, DenseSpec, Direction, Layout, PointTables, PointWeights, PointsSpec, Scalar, Update, fits,
 };
 
 /// A basis in H1, H(div) or H(curl) that is no tensor product, evaluated at its quadrature points.
@@ -25,8 +25,7 @@ use crate::spec::{
 /// | weights | `[elem][point]` |
 ///
 /// All of it is on the reference cell: Piola maps and orientations are the caller's. Making a basis compiles nothing.
-/// It is immutable, and cheap to clone. On a GPU its maps keep their tables in device memory, so dropping the last
-/// copy of a map that has been used waits for the whole GPU.
+/// It is immutable, and cheap to clone. On a GPU a table is uploaded at its first use in each direction.
 #[derive(Clone)]
 pub struct DenseBasis<T> {
     device: Device,
@@ -72,6 +71,11 @@ impl<T: Scalar> DenseBasis<T> {
             DenseShape { dim: cell.dim(), p: element.num_unknowns(), q: quadrature.num_points(), num_comp };
         shape.validate()?;
         let [interp, derivative] = element.tabulate(&quadrature.by_point());
+        let overflow = [&interp, &derivative].into_iter().find_map(|table| table.iter().position(|&entry| !fits::<T>(entry)));
+        if let Some(point) = overflow.map(|index| index / shape.p % shape.q) {
+            let message = format!("point {point} is so far from the cell that the element's functions overflow {}", T::PRECISION);
+            return Err(Error::InvalidArgument(message));
+        }
         let mut tables = DenseTables::new(element.space(), interp).with_derivative(derivative);
         tables.weights = quadrature.weights().map(Vec::from);
         Self::build(device, shape, tables, Some(element.clone()))
@@ -240,7 +244,7 @@ impl<T: Scalar> Anywhere for DenseBasis<T> {
     fn point_tables(&self, spec: &PointsSpec) -> Result<Arc<PointTables>> {
         let build = || {
             let mut tables = PointTables::new::<T>(&unit_lobatto(spec.p), None, spec.p)?;
-            tables.to_lattice = spec.conversion().and(self.element()).map(Element::to_lattice);
+            tables.to_lattice = spec.conversion().and(self.element()).map(Element::to_lattice).map(Arc::new);
             Ok(Arc::new(tables))
         };
         self.shared.point_tables.get_or_try_init(build).cloned()

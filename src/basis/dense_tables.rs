@@ -46,6 +46,7 @@ impl DenseTables {
     /// Checks all of the tables, and gives those of the values and of the derivative without their padding.
     pub(super) fn matrices<T: Scalar>(&self, shape: DenseShape) -> Result<(Matrix, Option<Matrix>)> {
         let (DenseShape { dim, p, q, .. }, stride) = (shape, self.leading_dim.unwrap_or(shape.p));
+        require!(self.space != Space::HCurl || dim > 1, "DIM is 1; a basis in H(curl) needs 2 or 3");
         check_stride("the tables", stride, "P", p)?;
         let matrix = |name: &str, table: &[f64], q_comp: usize| {
             require!(

@@ -1,7 +1,6 @@
 //! A basis's values or derivative at its quadrature points, as a linear map.
 
 use std::fmt;
-use std::sync::Arc;
 
 use crate::device::{Arrays, BasisKernel, Device};
 use crate::error::Result;
@@ -10,13 +9,13 @@ use crate::spec::{Direction, Scalar, Update};
 
 /// Some tables, and their kernel in every mode.
 pub(super) struct BasisEvaluator<T, K: BasisKernel<T>> {
-    tables: Arc<K::Tables>,
+    tables: K::Tables,
     /// By direction, then by update.
     kernels: [[K; 2]; 2],
 }
 
 impl<T: Scalar, K: BasisKernel<T>> BasisEvaluator<T, K> {
-    pub fn new(tables: Arc<K::Tables>, kernel: impl Fn(Direction, Update) -> K) -> Self {
+    pub fn new(tables: K::Tables, kernel: impl Fn(Direction, Update) -> K) -> Self {
         let kernels = [Direction::Forward, Direction::Transpose]
             .map(|direction| [Update::Overwrite, Update::Add].map(|update| kernel(direction, update)));
         Self { tables, kernels }

@@ -118,7 +118,6 @@ impl<T: Scalar> TensorBasis<T> {
     }
 
     fn assemble(device: &Device, shape: Shape, layout: Layout, tables: Arc<Tables>) -> Self {
-        let matrices = Arc::new(tables.matrices(shape));
         let map = |eval| {
             let kernel = |direction, update| {
                 TensorKernel::new(TensorSpec {
@@ -130,7 +129,7 @@ impl<T: Scalar> TensorBasis<T> {
                     layout,
                 })
             };
-            LinearMap::new(device, Arc::new(BasisEvaluator::new(Arc::clone(&matrices), kernel)))
+            LinearMap::new(device, Arc::new(BasisEvaluator::new(tables.matrices(shape), kernel)))
         };
         let weights_spec = WeightsSpec { dim: shape.dim, q: shape.q, precision: T::PRECISION };
         Self {

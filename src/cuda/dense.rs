@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use super::function::{Function, arguments};
-use super::memory::{Address, Constant};
+use super::memory::Address;
 use super::point_set::SetArgument;
 use super::stream::Stream;
+use super::tables::Table;
 use crate::codegen::{Elements, Grid, KernelId, pack_dense_table};
 use crate::error::Result;
 use crate::math::Matrix;
-use crate::spec::{DenseSpec, Scalar};
+use crate::spec::{DenseSpec, Direction, Scalar};
 
 pub(crate) struct DenseKernel {
     function: Arc<Function>,
-    table: Constant,
+    table: Table,
 }
 
 impl DenseKernel {
     /// Components that do not interleave count as further elements.
-    pub fn for_all<T: Scalar>(stream: &Stream, spec: &DenseSpec, table: &Matrix) -> Result<Self> {
+    pub fn for_all<T: Scalar>(stream: &Stream, spec: &DenseSpec, table: &Arc<Matrix>) -> Result<Self> {
         let spec = spec.canonical();
         Self::new::<T>(stream, stream.gpu.function(KernelId::Dense(spec, Elements::All))?, &spec, table)
     }
@@ -28,11 +29,11 @@ impl DenseKernel {
         stream: &Stream,
         function: Arc<Function>,
         spec: &DenseSpec,
-        table: &Matrix,
+        table: &Arc<Matrix>,
     ) -> Result<Self> {
         Ok(Self {
             function,
-            table: Constant::new(stream, &pack_dense_table::<T>(spec, stream.gpu.arch, table))?,
+            table: Table::new(stream, table, spec.direction, || pack_dense_table::<T>(spec, stream.gpu.arch, table))?,
         })
     }
 
@@ -53,7 +54,7 @@ impl DenseKernel {
             self.function.launch(
                 stream,
                 blocks,
-                arguments![self.table.address(), input, output, num_elem, tile_len as i32],
+                arguments![self.table.address, input, output, num_elem, tile_len as i32],
             )
         }
     }
@@ -76,7 +77,7 @@ impl DenseKernel {
             self.function.launch(
                 stream,
                 blocks,
-                arguments![self.table.address(), input, output, *set, num_cols, tile_len as i32],
+                arguments![self.table.address, input, output, *set, num_cols, tile_len as i32],
             )
         }
     }
@@ -84,16 +85,18 @@ impl DenseKernel {
 
 pub(crate) struct DenseWeightsKernel {
     function: Arc<Function>,
-    weights: Constant,
+    weights: Table,
     num_points: u32,
 }
 
 impl DenseWeightsKernel {
-    pub fn new<T: Scalar>(stream: &Stream, weights: &[T]) -> Result<Self> {
+    /// The weights are one row.
+ pub fn new<T: Scalar>(stream: &Stream, weights: &Arc<Matrix>) -> Result<Self> {
+ let pack = || bytemuck::cast_slice(&weights.values().iter().copied().map(T::from_f64).collect::<Vec<_>>()).to_vec();
         Ok(Self {
             function: stream.gpu.function(KernelId::DenseWeights(T::PRECISION))?,
-            weights: Constant::new(stream, bytemuck::cast_slice(weights))?,
-            num_points: weights.len() as u32,
+            weights: Table::new(stream, weights, Direction::Forward, pack)?,
+            num_points: weights.cols() as u32,
         })
     }
 
@@ -107,7 +110,7 @@ impl DenseWeightsKernel {
                 stream,
                 blocks,
                 arguments![
-                    self.weights.address(),
+                    self.weights.address,
                     self.num_points,
                     stride as u32,
                     output,

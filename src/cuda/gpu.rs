@@ -1,4 +1,4 @@
-//! What all handles to one CUDA device share: the context, a stream, the compiler and the loaded kernels.
+//! What all handles to one CUDA device share: the context, a stream, the compiler, the loaded kernels and tables.
 
 use std::sync::Arc;
 
@@ -9,6 +9,8 @@ use super::context::Context;
 use super::driver::{During, GpuInfo, driver_version, gpus};
 use super::faults::FaultWord;
 use super::function::Function;
+use super::memory::Address;
+use super::tables::Tables;
 use crate::codegen::{Arch, Kernel, KernelId};
 use crate::error::{Error, Result};
 use crate::jit::{Jit, JitOptions, MemoryCache, Version};
@@ -21,6 +23,7 @@ pub(super) struct Gpu {
     functions: MemoryCache<KernelId, Arc<Function>>,
     /// By stream.
     pub fault_words: DashMap<usize, FaultWord>,
+    pub tables: Tables,
     pub own_stream: sys::CUstream,
     pub context: Arc<Context>,
 }
@@ -51,14 +54,19 @@ impl Gpu {
             jit,
             functions: MemoryCache::new(),
             fault_words: DashMap::new(),
+            tables: Tables::default(),
             own_stream,
             context,
         })
     }
 
-    /// Waits for all of its streams.
-    pub fn synchronize(&self) -> Result<()> {
-        self.context.enter(|| result::ctx::synchronize().during("finish its work"))
+    /// Waits for all streams, and then frees memory that nothing new will use. If the wait fails, it is leaked.
+    pub fn free_when_idle(&self, addresses: Vec<Address>) -> Result<()> {
+        self.context.enter(|| {
+            result::ctx::synchronize().during("finish its work")?;
+            // SAFETY: no kernel is running.
+            addresses.into_iter().try_for_each(|address| unsafe { result::free_sync(address) }.during("free memory"))
+        })
     }
 
     /// Renders, compiles and loads the kernel, as far as that has not been done.
@@ -86,13 +94,10 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        // The modules are about to be unloaded, and their kernels may be running on any stream.
-        if self.synchronize().is_err() {
+        let fault_words = self.fault_words.iter().map(|word| word.address);
+        // The modules are about to be unloaded too, and their kernels may be running on any stream.
+        if self.free_when_idle(fault_words.chain(self.tables.addresses()).collect()).is_err() {
             std::mem::forget(std::mem::replace(&mut self.functions, MemoryCache::new()));
-        }
-        for word in self.fault_words.iter() {
-            // SAFETY: no kernel can still be running, unless the context is broken and the call fails.
-            let _ = self.context.enter(|| unsafe { result::free_sync(word.address) }.during("free memory"));
         }
         // SAFETY: every handle to the stream is gone, and the driver lets its queued work finish.
         let _ = self

@@ -63,29 +63,6 @@ impl Allocation {
     }
 }
 
-/// Values that never change, so that kernels on any stream may read them.
-pub(super) struct Constant(Allocation);
-
-impl Constant {
-    /// The copy goes through the GPU's own stream, which outlives the caller's. It is waited for.
-    pub fn new(stream: &Stream, bytes: &[u8]) -> Result<Self> {
-        Allocation::with_values(&stream.of_gpu(), bytes).map(Self)
-    }
-
-    pub fn address(&self) -> Address {
-        self.0.address
-    }
-}
-
-impl Drop for Constant {
-    fn drop(&mut self) {
-        if self.0.stream.gpu.synchronize().is_err() {
-            // Some stream may still be reading them, so they are leaked.
-            self.0.address = 0;
-        }
-    }
-}
-
 /// Memory whose size follows a count. What it outgrows is kept, since freeing that would wait for the stream.
 #[derive(Default)]
 pub(super) struct Growing {

@@ -16,6 +16,7 @@ mod point_set;
 mod points;
 mod remap;
 mod stream;
+mod tables;
 mod tensor;
 
 pub(crate) use dense::{DenseKernel, DenseWeightsKernel};

@@ -43,11 +43,6 @@ impl Stream {
         Ok(Self { gpu: Arc::clone(&self.gpu), raw: raw.cast() })
     }
 
-    /// The stream that the GPU was opened with.
-    pub(super) fn of_gpu(&self) -> Self {
-        Self { gpu: Arc::clone(&self.gpu), raw: self.gpu.own_stream }
-    }
-
     pub fn info(&self) -> &GpuInfo {
         &self.gpu.info
     }

@@ -1,6 +1,7 @@
 //! The dense family's kernels on whichever device, and the lengths that their arrays must have.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
@@ -23,17 +24,17 @@ impl<T: Scalar> DenseKernel<T> {
         Self { spec, cpu: OnceCell::new(), cuda: OnceCell::new() }
     }
 
-    fn on_cpu(&self, table: &Matrix) -> &cpu::DenseKernel<T> {
+    fn on_cpu(&self, table: &Arc<Matrix>) -> &cpu::DenseKernel<T> {
         self.cpu.get_or_init(|| cpu::DenseKernel::new(&self.spec, table))
     }
 
-    fn on_gpu(&self, stream: &cuda::Stream, table: &Matrix) -> Result<&cuda::DenseKernel> {
+    fn on_gpu(&self, stream: &cuda::Stream, table: &Arc<Matrix>) -> Result<&cuda::DenseKernel> {
         self.cuda.get_or_try_init(|| cuda::DenseKernel::for_all::<T>(stream, &self.spec, table))
     }
 }
 
 impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
-    type Tables = Matrix;
+    type Tables = Arc<Matrix>;
 
     fn spec(&self) -> impl Debug {
         self.spec
@@ -43,7 +44,7 @@ impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
         self.spec.values_per_elem()
     }
 
-    fn prepare(&self, device: &Device, table: &Matrix) -> Result<()> {
+    fn prepare(&self, device: &Device, table: &Arc<Matrix>) -> Result<()> {
         match device.cuda_stream() {
             None => _ = self.on_cpu(table),
             Some(stream) => _ = self.on_gpu(stream, table)?,
@@ -51,7 +52,7 @@ impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
         Ok(())
     }
 
-    fn apply(&self, table: &Matrix, arrays: Arrays<'_, T>) -> Result<()> {
+    fn apply(&self, table: &Arc<Matrix>, arrays: Arrays<'_, T>) -> Result<()> {
         let (num_elem, needed) = self.elems_and_output_len(arrays.input_len)?;
         let (given, each) = (arrays.output_len, self.values_per_elem().1);
         require!(
@@ -73,12 +74,14 @@ impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
 /// One element's weights, and the kernel that repeats them. It is built at its first use.
 pub(crate) struct DenseWeightsKernel<T> {
     weights: Vec<T>,
+    /// The same as one row, by which the GPU knows them.
+    matrix: Arc<Matrix>,
     cuda: OnceCell<cuda::DenseWeightsKernel>,
 }
 
 impl<T: Scalar> DenseWeightsKernel<T> {
     pub fn new(weights: &[f64]) -> Self {
-        Self { weights: weights.iter().copied().map(T::from_f64).collect(), cuda: OnceCell::new() }
+        Self { weights: weights.iter().copied().map(T::from_f64).collect(), matrix: Arc::new(Matrix::from_fn(1, weights.len(), |_, point| weights[point])), cuda: OnceCell::new() }
     }
 
     pub fn prepare(&self, device: &Device) -> Result<()> {
@@ -101,6 +104,6 @@ impl<T: Scalar> DenseWeightsKernel<T> {
     }
 
     fn on_gpu(&self, stream: &cuda::Stream) -> Result<&cuda::DenseWeightsKernel> {
-        self.cuda.get_or_try_init(|| cuda::DenseWeightsKernel::new(stream, &self.weights))
+        self.cuda.get_or_try_init(|| cuda::DenseWeightsKernel::new::<T>(stream, &self.matrix))
     }
 }

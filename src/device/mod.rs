@@ -72,8 +72,8 @@ impl Device {
     /// # Safety
     /// The stream must outlive the result and all that is made from it. `cudaStreamPerThread` must not
     /// leave its thread. While the stream is being captured, only prepared maps may be applied, and no
-    /// [`Buffer`] may be made or dropped. The graph may run only while this device and the arrays live and
-    /// nothing else uses the outputs.
+    /// [`Buffer`] may be made or dropped. The graph may run only while this device, the maps and the arrays live
+    /// and nothing else uses the outputs.
     pub unsafe fn with_stream(&self, stream: *mut c_void) -> Result<Self> {
         match &self.backend {
             Backend::Cpu { .. } => Err(Error::InvalidArgument("the CPU device has no streams".to_owned())),

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::math::{Jet, Point, lattice, orthogonal_polynomials};
+use crate::math::{Jet, Point, cross, lattice, orthogonal_polynomials};
 
 /// A vector at one point. A scalar is its first entry.
 pub(super) type Field = [Jet; 3];
@@ -61,7 +61,6 @@ impl Space {
         let centre = Jet::constant(1.0 / (dim + 1) as f64);
         let x: Field =
             from_fn(|axis| if axis < dim { Jet::coordinates(point)[axis] - centre } else { Jet::default() });
-        let cross = |v: Field| from_fn(|i| x[(i + 1) % 3] * v[(i + 2) % 3] - x[(i + 2) % 3] * v[(i + 1) % 3]);
         let mut fields = Vec::new();
         for (index, jet) in lattice(dim, degree - 1).zip(orthogonal_polynomials(dim, degree - 1, point)) {
             fields.extend((0..dim).map(|axis| along(axis, jet)));
@@ -73,7 +72,7 @@ impl Space {
             } else {
                 // As x × x = 0, polynomials along z that have a factor z would add nothing.
                 let axes = (0..3).filter(|&axis| if axis == 2 { index[2] == 0 } else { dim == 3 });
-                fields.extend(axes.map(|axis| cross(along(axis, jet))));
+                fields.extend(axes.map(|axis| cross(x, along(axis, jet))));
             }
         }
         fields

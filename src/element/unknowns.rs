@@ -6,7 +6,7 @@
 use std::array::from_fn;
 
 use crate::math::{
-    Point, barycentric, lattice, orthogonal_polynomials, simplex_nodes, simplex_quadrature, unit_lobatto,
+    Point, barycentric, cross, lattice, orthogonal_polynomials, simplex_nodes, simplex_quadrature, unit_lobatto,
 };
 
 /// A linear functional.
@@ -65,10 +65,7 @@ pub(super) fn tangential_moments(dim: usize, degree: usize) -> Vec<Unknown> {
 
 /// Raviart and Thomas's: along the facets' normals, and along the axes in the cell.
 pub(super) fn normal_moments(dim: usize, degree: usize) -> Vec<Unknown> {
-    let normal = |tangents: &[Point]| {
-        let (a, b) = (tangents[0], tangents.get(1).unwrap_or(&[0.0, 0.0, 1.0]));
-        vec![from_fn(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])]
-    };
+    let normal = |tangents: &[Point]| vec![cross(tangents[0], *tangents.get(1).unwrap_or(&[0.0, 0.0, 1.0]))];
     [
         moments(dim, dim - 1, Some(degree - 1), degree, normal),
         moments(dim, dim, degree.checked_sub(2), degree, <[_]>::to_vec),

@@ -13,5 +13,5 @@ pub(crate) use lagrange::{chebyshev_expansion, lagrange_tables};
 pub(crate) use matrix::{Matrix, Parity};
 pub(crate) use points::{chebyshev_gauss, chebyshev_lobatto, gauss, lobatto, uniform, unit_lobatto};
 pub(crate) use simplex::{
-    Point, barycentric, lattice, lattice_polynomials, orthogonal_polynomials, simplex_nodes,
+    Point, barycentric, cross, lattice, lattice_polynomials, orthogonal_polynomials, simplex_nodes,
 };

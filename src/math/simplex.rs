@@ -1,5 +1,7 @@
 //! Nodes and polynomials on the unit simplex of 0 to 3 dimensions. Coordinates that it lacks are 0.
 
+use std::ops::{Mul, Sub};
+
 use super::{Jet, unit_lobatto};
 
 pub(crate) type Point = [f64; 3];
@@ -83,4 +85,8 @@ pub(crate) fn lattice_polynomials(dim: usize, degree: usize, point: Point) -> im
         products
     });
     lattice(dim, degree).map(move |[a, b, c]| rest[degree - a - b - c] * x[a] * y[b] * z[c])
+}
+
+pub(crate) fn cross<T: Copy + Mul<Output = T> + Sub<Output = T>>(a: [T; 3], b: [T; 3]) -> [T; 3] {
+    std::array::from_fn(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])
 }

@@ -5,6 +5,8 @@
 //! `f32` holds at any order. The anchors are the basis's nodes, or else the points of its table, whose columns then
 //! combine the polynomials.
 
+use std::sync::Arc;
+
 use super::shape::MAX_POINTS_1D;
 use super::{Direction, Precision, Scalar};
 use crate::error::{Result, require};
@@ -35,7 +37,7 @@ pub(crate) struct PointTables {
     /// and scales with which a polynomial is scale × ∏ (t + shift); and its [`chebyshev_expansion`].
     other_forms: Option<Vec<f64>>,
     /// The table of [`PointsSpec::conversion`](super::PointsSpec::conversion). The anchors are then a prism's layers.
-    pub to_lattice: Option<Matrix>,
+    pub to_lattice: Option<Arc<Matrix>>,
 }
 
 impl PointTables {

@@ -139,7 +139,7 @@ impl PointsSpec {
     pub fn num_nodes(&self) -> usize {
         let degree = self.p.saturating_sub(1);
         self.cell().map_or(self.p.saturating_pow(self.dim as u32), |cell| {
-            cell.layers(degree) * cell.layer_nodes(degree)
+            cell.layers(degree).saturating_mul(cell.layer_nodes(degree))
         })
     }
 

@@ -8,7 +8,7 @@ const MAX_BATCH: usize = 8;
 /// A column has `slices` of `len` values. A chunk is all of them, or one slice, or a piece of one.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub(super) struct Cut {
-    len: usize,
+    pub len: usize,
     slices: usize,
     chunk_slices: usize,
     piece_len: usize,
@@ -49,7 +49,7 @@ impl Cut {
     pub fn index(&self, chunk: usize, place: usize) -> Option<usize> {
         let slice = chunk / self.pieces() + place / self.piece_len;
         let in_slice = chunk % self.pieces() * self.piece_len + place % self.piece_len;
-        let exists = chunk < self.chunks() && place < self.chunk_len() && in_slice < self.len;
+        let exists = place < self.chunk_len() && in_slice < self.len;
         exists.then_some(slice * self.len + in_slice)
     }
 

@@ -7,9 +7,11 @@ use crate::codegen::Arch;
 use crate::spec::DenseSpec;
 
 /// Along the columns, and along the outputs.
-const WARPS: [(usize, usize); 9] = [(4, 1), (2, 2), (1, 4), (8, 1), (4, 2), (2, 4), (1, 8), (2, 1), (1, 2)];
+const WARPS: [(usize, usize); 7] = [(4, 1), (2, 2), (1, 4), (2, 4), (1, 8), (2, 1), (1, 2)];
 /// Limits on a block's shared memory, which leave a multiprocessor six blocks or three.
 const SHARED_BYTES: [usize; 2] = [36_000, 72_000];
+/// A warp holds as many steps of the table as have this many outputs together.
+const MAX_TABLE_OUTPUTS: usize = 56;
 /// Up to here, the tensor cores would multiply mostly padding.
 const MAX_ENTRIES_FOR_LANES: usize = 16;
 
@@ -44,6 +46,8 @@ pub(super) struct Mapping {
     pub warp_outputs: usize,
     pub col_warps: usize,
     pub output_warps: usize,
+    /// Steps of the table that a warp on tensor cores holds.
+    pub steps_ahead: usize,
     /// Blocks that a multiprocessor is to hold, which sets the register budget.
     pub min_blocks: usize,
     #[serde(skip)]
@@ -61,19 +65,23 @@ impl Mapping {
         for (warp_cols, warp_outputs) in engine.warp_tiles() {
             for (col_warps, output_warps) in WARPS {
                 let output = Cut::new(outputs, output_warps * warp_outputs, granule);
-                // A lower tile then gives the same chunks.
-                if output.chunk_len().div_ceil(output_warps).next_multiple_of(granule) < warp_outputs {
+                let needed = output.chunk_len().div_ceil(output_warps).next_multiple_of(granule);
+                let padding = output_warps * warp_outputs - output.chunk_len();
+                if needed < warp_outputs || padding > (output.chunk_len() / 5).max(2 * granule) {
                     continue;
                 }
                 for limit in SHARED_BYTES.map(|limit| limit.min(arch.shared_bytes_per_block() / 2)) {
                     let row_len = limit / (col_warps * warp_cols * spec.precision.bytes());
                     let input = Cut::new(inputs, (row_len.saturating_sub(4) / 8).max(1) * 8, granule);
+                    let steps_ahead =
+                        (MAX_TABLE_OUTPUTS / warp_outputs).clamp(1, input.chunk_len().div_ceil(8));
                     let mut mapping = Self {
                         engine,
                         warp_cols,
                         warp_outputs,
                         col_warps,
                         output_warps,
+                        steps_ahead,
                         min_blocks: 0,
                         input,
                         output,
@@ -122,11 +130,11 @@ impl Mapping {
         // With fewer, ptxas refuses the tensor cores' instruction.
         const MIN_REGISTERS: usize = 64;
         let (cols, outputs, shared_bytes) = (self.warp_cols, self.warp_outputs, self.shared_bytes(spec));
-        // The sums, one step of the table and of the columns, and what it takes to load a chunk meanwhile.
+        // The sums, the table, a step of the columns, and what the tallest tiles need to load a chunk meanwhile.
         let registers = match self.engine {
-            Engine::Fragments => cols * outputs / 16 + outputs / 2 + cols / 4 + 40,
+            Engine::Fragments => cols * outputs / 16 + self.steps_ahead * outputs / 2 + cols / 4 + 40,
             Engine::Lanes => (cols * outputs / 32 + 2 * outputs) * spec.precision.bytes() / 4 + 32,
-        } + if self.input.chunks() > 1 { 16 } else { 0 };
+        } + if self.input.chunks() > 1 && outputs > 48 { 8 } else { 0 };
         // That also keeps a tile's values within the 2¹⁵ of `common/divide.cu`.
         if registers > MAX_REGISTERS || shared_bytes > SHARED_BYTES[1] {
             return 0;
@@ -135,7 +143,7 @@ impl Mapping {
         arch.blocks_by_size(self.threads(), shared_bytes).min(by_registers)
     }
 
-    /// A multiprocessor's time. The weights are fitted to the timings of 1,800 mappings of 89 products, where the
+    /// A multiprocessor's time. The weights are fitted to the timings of 820 mappings of 45 products, where the
     /// cheapest is 2% slower than the fastest in the mean.
     fn cycles_per_column(&self, spec: &DenseSpec) -> f64 {
         const BYTES_PER_CYCLE: f64 = 13.0;
@@ -156,14 +164,19 @@ impl Mapping {
         let when = |holds: bool, cost: f64| if holds { cost } else { 0.0 };
 
         // A wider warp tile reads less of the table, and a taller one fewer of the columns.
-        let table_reads = if self.engine == Engine::Fragments { 3.0 } else { 24.0 } / warp_cols;
-        let table_misses = when(8 * entries + shared_bytes > L1_AND_SHARED_BYTES, 2.5 / tile_cols);
-        let feeding = multiplying * (0.03 + table_reads + 2.4 / warp_outputs + table_misses);
-        let reloads = 0.1 * (output_chunks - 1) as f64;
+        let table_reads = if self.engine == Engine::Fragments { 3.1 } else { 25.0 } / warp_cols;
+        let table_misses = when(8 * entries + shared_bytes > L1_AND_SHARED_BYTES, 80.0 / tile_cols.powi(2));
+        let feeding = multiplying * (0.06 + table_reads + 1.2 / warp_outputs + table_misses);
+        // Short pieces waste much of the cache lines that they touch.
+        let piece_bytes = self.input.chunk_len() * spec.precision.bytes();
+        let reloads = when(self.input.pieces() > 1 && piece_bytes < 400, 1.0) + 0.23 * (output_chunks - 1) as f64;
         let loading = moving(inputs)
-            * (reloads + when(input_chunks > 1, 0.06) + when(shared_bytes > HARMLESS_SHARED_BYTES, 0.12));
-        let starting = 200.0 * (input_chunks * output_chunks) as f64 / tile_cols;
-        let idling = 3.9 / (blocks * warps).min(16.0) + 0.42 / blocks + when(warps < 4.0, 0.06);
-        (moving(inputs + outputs).max(multiplying) + feeding + loading + starting) * (1.0 + idling)
+            * (reloads + when(input_chunks > 1, 0.13) + when(shared_bytes > HARMLESS_SHARED_BYTES, 0.21));
+        let splits_sectors =
+            self.output.pieces() > 1 && !(self.output.len * spec.precision.bytes()).is_multiple_of(32);
+        let storing = when(splits_sectors, 0.7 * moving(outputs));
+        let starting = 126.0 * (input_chunks * output_chunks) as f64 / tile_cols;
+        let idling = 8.8 / (blocks * warps).min(16.0) + 0.67 / blocks + when(warps < 4.0, 0.02);
+        (moving(inputs + outputs).max(multiplying) + feeding + loading + storing + starting) * (1.0 + idling)
     }
 }

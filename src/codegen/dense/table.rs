@@ -5,7 +5,8 @@ use crate::codegen::Arch;
 use crate::math::Matrix;
 use crate::spec::{DenseSpec, Precision, Scalar};
 
-/// The bytes of `d_table`, from the matrix that has a row for each value at the points.
+/// The bytes of `d_table`, from the matrix that has a row for each value at the points. They do not depend on the
+/// layout, the strides or the update.
 pub(crate) fn pack_dense_table<T: Scalar>(spec: &DenseSpec, arch: Arch, table: &Matrix) -> Vec<u8> {
     let mapping = Mapping::choose(spec, arch);
     let (inputs, outputs) = (mapping.input, mapping.output);
@@ -24,8 +25,7 @@ pub(crate) fn pack_dense_table<T: Scalar>(spec: &DenseSpec, arch: Arch, table: &
         let (node, point) = spec.direction.order(input, outputs.index(warp / mapping.output_warps, output)?);
         Some(table.at(point, node))
     };
-    // The last warp reads a step past its own.
-    let entries = (0..warps * warp_len + step_len).map(|index| entry(index).unwrap_or(0.0));
+    let entries = (0..warps * warp_len).map(|index| entry(index).unwrap_or(0.0));
     if is_wide(spec, &mapping) {
         entries.flat_map(f64::to_ne_bytes).collect()
     } else {

@@ -72,6 +72,8 @@ fn wrong_calls_name_the_cause() {
         ("dump dense --cell triangle", "--degree"),
         ("dump dense --p 3 --degree 1", "--degree"),
         ("dump points --cell triangle --degree 11", "0 to 10"),
+        ("dump points --cell triangle --degree 1 --quadrature-degree 2", "--quadrature-degree"),
+        ("dump dense --p 4 --weights given", "--weights"),
         ("dump tensor --cell triangle --degree 1", "--cell"),
         ("dump tensor --p 2 --node-stride 9", "--node-stride"),
     ] {

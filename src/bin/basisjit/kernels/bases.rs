@@ -69,8 +69,8 @@ impl Bases {
         spaces: &[Space],
         mut visit: impl FnMut(Basis) -> Result<(), WrongCall>,
     ) -> Result<(), WrongCall> {
-        if family != Family::Dense && !self.space.is_empty() {
-            return Err(WrongCall::new("--space is for the family dense"));
+        if family != Family::Dense && !(self.space.is_empty() && self.quadrature_degree.is_empty()) {
+            return Err(WrongCall::new("--space and --quadrature-degree are for the family dense"));
         }
         if !matches!(family, Family::Dense | Family::Points) && !self.cell.is_empty() {
             return Err(WrongCall::new("--cell is for the families dense and points"));

@@ -86,6 +86,9 @@ impl Kernels {
         if self.family != Family::Dense && self.node_stride.or(self.point_stride).is_some() {
             return Err(WrongCall::new("--node-stride and --point-stride are for the family dense"));
         }
+        if self.family == Family::Dense && self.weights != [Weights::Lagrange] {
+            return Err(WrongCall::new("--weights is for the families points and sources"));
+        }
         let needed: Vec<_> = named.iter().filter_map(|op| op.space()).unique().collect();
         let spaces = self.bases.spaces(&needed);
         if let Some(space) = needed.iter().find(|space| !spaces.contains(space)) {
