@@ -1,8 +1,8 @@
 //! Plans and rendered source, which need neither a GPU nor NVRTC.
 
 use basisjit::{
-    Arch, Direction, Eval, Kernel, KernelSpec, Layout, PointEval, PointWeights, PointsSpec, Precision, Shape,
-    TensorSpec, Update, WeightsSpec,
+    Arch, DenseSpec, Direction, Eval, Kernel, KernelSpec, Layout, PointEval, PointWeights, PointsSpec,
+    Precision, Shape, TensorSpec, Update, WeightsSpec,
 };
 
 fn gradient(dim: usize, p: usize, q: usize, num_comp: usize) -> TensorSpec {
@@ -88,6 +88,40 @@ fn every_order_has_a_plan_for_points() {
     }
 }
 
+fn dense(p: usize, q: usize, q_comp: usize, direction: Direction) -> DenseSpec {
+    let (update, precision, layout) = (Update::Overwrite, Precision::F64, Layout::CompMajor);
+    DenseSpec {
+        p,
+        q,
+        q_comp,
+        num_comp: 1,
+        node_stride: p,
+        point_stride: q,
+        direction,
+        update,
+        precision,
+        layout,
+    }
+}
+
+#[test]
+fn every_size_has_a_dense_plan() {
+    let sizes = [1, 2, 5, 8, 17, 33, 64, 129, 257, 700, 2047, 2048];
+    let archs = [(70, 96), (75, 64), (80, 163), (86, 99), (90, 227)];
+    for (turn, (p, q)) in sizes.into_iter().flat_map(|p| sizes.map(|q| (p, q))).enumerate() {
+        for (index, (arch, kilobytes)) in archs.into_iter().enumerate() {
+            let direction = [Direction::Forward, Direction::Transpose][(turn + index) % 2];
+            let precision = [Precision::F64, Precision::F32][(turn / 5 + index / 2) % 2];
+            let spec = KernelSpec::Dense(DenseSpec {
+                precision,
+                ..dense(p, q, 1 + (turn / 7 + index) % 3, direction)
+            });
+            let kernel = Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap().remove(0);
+            assert!(planned(&kernel, "shared_bytes") <= kilobytes * 1024, "{}", kernel.plan());
+        }
+    }
+}
+
 #[test]
 fn specs_past_the_limits_are_refused() {
     let weights = WeightsSpec { dim: 3, q: 21, precision: Precision::F64 };
@@ -112,6 +146,7 @@ fn rendered_kernels_match_their_snapshots() {
         KernelSpec::Tensor(gradient(3, 6, 7, 1)),
         KernelSpec::Tensor(adding_transpose),
         KernelSpec::Weights(weights),
+        KernelSpec::Dense(dense(35, 46, 3, Direction::Transpose)),
         KernelSpec::Points(at_points(3, 4, Direction::Forward)),
         KernelSpec::Points(at_points(3, 6, Direction::Transpose)),
     ] {

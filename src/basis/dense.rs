@@ -71,9 +71,14 @@ impl<T: Scalar> DenseBasis<T> {
             DenseShape { dim: cell.dim(), p: element.num_unknowns(), q: quadrature.num_points(), num_comp };
         shape.validate()?;
         let [interp, derivative] = element.tabulate(&quadrature.by_point());
-        let overflow = [&interp, &derivative].into_iter().find_map(|table| table.iter().position(|&entry| !fits::<T>(entry)));
+        let overflow = [&interp, &derivative]
+            .into_iter()
+            .find_map(|table| table.iter().position(|&entry| !fits::<T>(entry)));
         if let Some(point) = overflow.map(|index| index / shape.p % shape.q) {
-            let message = format!("point {point} is so far from the cell that the element's functions overflow {}", T::PRECISION);
+            let message = format!(
+                "point {point} is so far from the cell that the element's functions overflow {}",
+                T::PRECISION
+            );
             return Err(Error::InvalidArgument(message));
         }
         let mut tables = DenseTables::new(element.space(), interp).with_derivative(derivative);

@@ -33,7 +33,9 @@ impl DenseKernel {
     ) -> Result<Self> {
         Ok(Self {
             function,
-            table: Table::new(stream, table, spec.direction, || pack_dense_table::<T>(spec, stream.gpu.arch, table))?,
+            table: Table::new(stream, table, spec.direction, || {
+                pack_dense_table::<T>(spec, stream.gpu.arch, table)
+            })?,
         })
     }
 
@@ -91,8 +93,11 @@ pub(crate) struct DenseWeightsKernel {
 
 impl DenseWeightsKernel {
     /// The weights are one row.
- pub fn new<T: Scalar>(stream: &Stream, weights: &Arc<Matrix>) -> Result<Self> {
- let pack = || bytemuck::cast_slice(&weights.values().iter().copied().map(T::from_f64).collect::<Vec<_>>()).to_vec();
+    pub fn new<T: Scalar>(stream: &Stream, weights: &Arc<Matrix>) -> Result<Self> {
+        let pack = || {
+            bytemuck::cast_slice(&weights.values().iter().copied().map(T::from_f64).collect::<Vec<_>>())
+                .to_vec()
+        };
         Ok(Self {
             function: stream.gpu.function(KernelId::DenseWeights(T::PRECISION))?,
             weights: Table::new(stream, weights, Direction::Forward, pack)?,

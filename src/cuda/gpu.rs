@@ -65,7 +65,9 @@ impl Gpu {
         self.context.enter(|| {
             result::ctx::synchronize().during("finish its work")?;
             // SAFETY: no kernel is running.
-            addresses.into_iter().try_for_each(|address| unsafe { result::free_sync(address) }.during("free memory"))
+            addresses
+                .into_iter()
+                .try_for_each(|address| unsafe { result::free_sync(address) }.during("free memory"))
         })
     }
 

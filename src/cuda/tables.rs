@@ -36,7 +36,12 @@ pub(super) struct Table {
 
 impl Table {
     /// `pack` gives the same bytes whenever the matrix and the direction are the same. An upload waits for the stream.
-    pub fn new(stream: &Stream, matrix: &Arc<Matrix>, direction: Direction, pack: impl FnOnce() -> Vec<u8>) -> Result<Self> {
+    pub fn new(
+        stream: &Stream,
+        matrix: &Arc<Matrix>,
+        direction: Direction,
+        pack: impl FnOnce() -> Vec<u8>,
+    ) -> Result<Self> {
         let (tables, key) = (&stream.gpu.tables, (Arc::as_ptr(matrix).addr(), direction));
         let known = tables.lock().get(&key).map(|entry| entry.address);
         let address = match known {
@@ -62,7 +67,10 @@ impl Tables {
     fn free_dropped(&self, gpu: &Gpu) -> Result<()> {
         let dropped: Vec<_> = {
             let (mut entries, is_dropped) = (self.lock(), |entry: &Entry| entry.matrix.strong_count() == 0);
-            let sizes = entries.values().filter(|entry| is_dropped(entry)).map(|entry| entry.bytes.max(MIN_COUNTED_BYTES));
+            let sizes = entries
+                .values()
+                .filter(|entry| is_dropped(entry))
+                .map(|entry| entry.bytes.max(MIN_COUNTED_BYTES));
             if sizes.sum::<usize>() < MAX_DROPPED_BYTES {
                 return Ok(());
             }

@@ -81,7 +81,11 @@ pub(crate) struct DenseWeightsKernel<T> {
 
 impl<T: Scalar> DenseWeightsKernel<T> {
     pub fn new(weights: &[f64]) -> Self {
-        Self { weights: weights.iter().copied().map(T::from_f64).collect(), matrix: Arc::new(Matrix::from_fn(1, weights.len(), |_, point| weights[point])), cuda: OnceCell::new() }
+        Self {
+            weights: weights.iter().copied().map(T::from_f64).collect(),
+            matrix: Arc::new(Matrix::from_fn(1, weights.len(), |_, point| weights[point])),
+            cuda: OnceCell::new(),
+        }
     }
 
     pub fn prepare(&self, device: &Device) -> Result<()> {

@@ -6,7 +6,8 @@
 use std::array::from_fn;
 
 use crate::math::{
-    Point, barycentric, cross, lattice, orthogonal_polynomials, simplex_nodes, simplex_quadrature, unit_lobatto,
+    Point, barycentric, cross, lattice, orthogonal_polynomials, simplex_nodes, simplex_quadrature,
+    unit_lobatto,
 };
 
 /// A linear functional.

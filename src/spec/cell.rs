@@ -45,7 +45,8 @@ impl Cell {
     }
 
     pub(crate) fn layer_nodes(self, degree: usize) -> usize {
-        (1..=self.simplex_dim()).fold(1, |count: usize, dim| count.saturating_mul(degree.saturating_add(dim)) / dim)
+        (1..=self.simplex_dim())
+            .fold(1, |count: usize, dim| count.saturating_mul(degree.saturating_add(dim)) / dim)
     }
 }
 

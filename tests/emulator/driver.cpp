@@ -88,8 +88,11 @@ struct LaunchConfig {
 std::mutex mutex;
 std::vector<Gpu*> gpus;
 std::map<char*, std::unique_ptr<Fenced>> allocations;
+std::map<char*, size_t> sizes;
 thread_local std::vector<Gpu*> context_stack;
 thread_local bool is_capturing;
+// Tests run side by side, so each thread is told only of what it has allocated and freed itself.
+thread_local size_t used_bytes;
 
 // Runs a call that needs a current context.
 template <class Call>
@@ -209,13 +212,15 @@ int cuMemAlloc_v2(char** address, size_t bytes) {
     auto memory = std::make_unique<Fenced>(bytes);
     memory->poison();
     *address = memory->data();
+    used_bytes += sizes[*address] = bytes;
     allocations[*address] = std::move(memory);
     return SUCCESS;
   });
 }
 int cuMemFree_v2(char* address) {
-  return outside_capture([&](Gpu&) { return allocations.erase(address) ? SUCCESS : INVALID_VALUE; });
+  return outside_capture([&](Gpu&) { return allocations.erase(address) ? (used_bytes -= sizes[address], SUCCESS) : INVALID_VALUE; });
 }
+int cuMemGetInfo_v2(size_t* free, size_t* total) { return *free = MEMORY_BYTES - used_bytes, *total = MEMORY_BYTES, SUCCESS; }
 int cuMemsetD8Async(char* target, unsigned char value, size_t bytes, Stream* stream) {
   return on_stream(stream, [&](Stream& stream) { return stream.push([=] { return std::memset(target, value, bytes), true; }), SUCCESS; });
 }

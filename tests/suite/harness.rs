@@ -112,7 +112,10 @@ fn has_driver() -> bool {
 }
 
 fn has_basix() -> bool {
-    Command::new("python3").args(["-c", "import basix"]).output().is_ok_and(|output| output.status.success())
+    Command::new("python3")
+        .args(["-c", "from basix import create_element"])
+        .output()
+        .is_ok_and(|output| output.status.success())
 }
 
 pub fn data_folder() -> Option<PathBuf> {

@@ -130,11 +130,11 @@ impl Mapping {
         // With fewer, ptxas refuses the tensor cores' instruction.
         const MIN_REGISTERS: usize = 64;
         let (cols, outputs, shared_bytes) = (self.warp_cols, self.warp_outputs, self.shared_bytes(spec));
-        // The sums, the table, a step of the columns, and what the tallest tiles need to load a chunk meanwhile.
+        // The sums, the table and a step of the columns. With just those, the tallest tiles spill.
         let registers = match self.engine {
             Engine::Fragments => cols * outputs / 16 + self.steps_ahead * outputs / 2 + cols / 4 + 40,
             Engine::Lanes => (cols * outputs / 32 + 2 * outputs) * spec.precision.bytes() / 4 + 32,
-        } + if self.input.chunks() > 1 && outputs > 48 { 8 } else { 0 };
+        } + if outputs > 48 { 8 } else { 0 };
         // That also keeps a tile's values within the 2¹⁵ of `common/divide.cu`.
         if registers > MAX_REGISTERS || shared_bytes > SHARED_BYTES[1] {
             return 0;
@@ -143,14 +143,14 @@ impl Mapping {
         arch.blocks_by_size(self.threads(), shared_bytes).min(by_registers)
     }
 
-    /// A multiprocessor's time. The weights are fitted to the timings of 820 mappings of 45 products, where the
+    /// A multiprocessor's time. The weights are fitted to the timings of 1,480 mappings of 109 products, where the
     /// cheapest is 2% slower than the fastest in the mean.
     fn cycles_per_column(&self, spec: &DenseSpec) -> f64 {
         const BYTES_PER_CYCLE: f64 = 13.0;
         const PRODUCTS_PER_CYCLE: f64 = 128.0;
         const L1_AND_SHARED_BYTES: usize = 256_000;
         // Past this, L1 has too little room for the loads that are in flight.
-        const HARMLESS_SHARED_BYTES: usize = 140_000;
+        const HARMLESS_SHARED_BYTES: usize = 137_000;
         let (inputs, outputs) = spec.column_lens();
         let moving = |values: usize| (values * spec.precision.bytes()) as f64 / BYTES_PER_CYCLE;
         let (input_chunks, output_chunks) = (self.input.chunks(), self.output.chunks());
@@ -165,18 +165,19 @@ impl Mapping {
 
         // A wider warp tile reads less of the table, and a taller one fewer of the columns.
         let table_reads = if self.engine == Engine::Fragments { 3.1 } else { 25.0 } / warp_cols;
-        let table_misses = when(8 * entries + shared_bytes > L1_AND_SHARED_BYTES, 80.0 / tile_cols.powi(2));
-        let feeding = multiplying * (0.06 + table_reads + 1.2 / warp_outputs + table_misses);
+        let table_misses = when(8 * entries + shared_bytes > L1_AND_SHARED_BYTES, 76.0 / tile_cols.powi(2));
+        let feeding = multiplying * (0.02 + table_reads + 0.5 / warp_outputs + table_misses);
         // Short pieces waste much of the cache lines that they touch.
         let piece_bytes = self.input.chunk_len() * spec.precision.bytes();
-        let reloads = when(self.input.pieces() > 1 && piece_bytes < 400, 1.0) + 0.23 * (output_chunks - 1) as f64;
+        let reloads =
+            when(self.input.pieces() > 1 && piece_bytes < 400, 1.5) + 0.66 * (output_chunks - 1) as f64;
         let loading = moving(inputs)
-            * (reloads + when(input_chunks > 1, 0.13) + when(shared_bytes > HARMLESS_SHARED_BYTES, 0.21));
+            * (reloads + when(input_chunks > 1, 0.12) + when(shared_bytes > HARMLESS_SHARED_BYTES, 0.15));
         let splits_sectors =
             self.output.pieces() > 1 && !(self.output.len * spec.precision.bytes()).is_multiple_of(32);
-        let storing = when(splits_sectors, 0.7 * moving(outputs));
+        let storing = when(splits_sectors, 1.1 * moving(outputs));
         let starting = 126.0 * (input_chunks * output_chunks) as f64 / tile_cols;
-        let idling = 8.8 / (blocks * warps).min(16.0) + 0.67 / blocks + when(warps < 4.0, 0.02);
+        let idling = 7.3 / (blocks * warps).min(16.0) + 0.9 / blocks + when(warps < 4.0, 0.04);
         (moving(inputs + outputs).max(multiplying) + feeding + loading + storing + starting) * (1.0 + idling)
     }
 }

@@ -14,7 +14,6 @@ pub fn register(suite: &mut Suite) {
         every_mode, random_sizes, sizes_up_to_the_limit, partial_tiles, each_space_has_its_maps, weights_repeat,
         bad_values_stay_in_their_column, padded_tables_give_the_same,
     );
-    tests!(suite.on_devices(Cuda): queued_work_outlives_its_basis);
     tests!(suite.on_devices(RealGpu): calls_that_fill_the_gpu, offsets_pass_32_bits);
 }
 
@@ -243,17 +242,6 @@ fn padded_tables_give_the_same(device: &Device) {
     let basis = DenseBasis::<f64>::from_tables(device, shape, tables.with_leading_dim(3)).unwrap();
     assert_eq!(evaluate(device, &basis.interp().unwrap(), &[10.0, 1.0]), [12.0]);
     assert_eq!(evaluate(device, &basis.grad().unwrap(), &[10.0, 1.0]), [34.0, 56.0]);
-}
-
-/// The table is in device memory, and here another stream than its own reads it.
-fn queued_work_outlives_its_basis(device: &Device) {
-    // SAFETY: the default stream always exists.
-    let other = unsafe { device.with_stream(std::ptr::null_mut()) }.unwrap();
-    let (input, mut output) = (other.upload(&[1.0; 50]).unwrap(), other.zeros::<f64>(60).unwrap());
-    let map = map_of(device, spec(5, 6, 1, Direction::Forward), &[2.0; 30]).on(&other).unwrap();
-    map.apply(&input, &mut output).unwrap();
-    drop(map);
-    assert_eq!(output.to_vec().unwrap(), [10.0; 60]);
 }
 
 fn offsets_pass_32_bits(device: &Device) {

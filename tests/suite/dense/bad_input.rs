@@ -64,9 +64,15 @@ fn limits_are_named() {
     assert_error(CellQuadrature::at_points(Cell::Prism, [0.0; 4]), &["points has 4", "3 for each"]);
     assert_error(CellQuadrature::at_points(Cell::Triangle, [0.0, f64::NAN]), &["points[1]"]);
     let far = CellQuadrature::at_points(Cell::Triangle, [0.0, 1e20, 0.0, 0.0]).unwrap();
-    assert_error(DenseBasis::<f32>::new(&cpu, &Element::lagrange(Cell::Triangle, 3).unwrap(), &far, 1), &["point 1", "f32"]);
+    assert_error(
+        DenseBasis::<f32>::new(&cpu, &Element::lagrange(Cell::Triangle, 3).unwrap(), &far, 1),
+        &["point 1", "f32"],
+    );
     let on_a_line = DenseShape { dim: 1, ..SHAPE };
-    assert_error(DenseBasis::<f64>::from_tables(&cpu, on_a_line, DenseTables::new(Space::HCurl, [1.0; 8])), &["H(curl)"]);
+    assert_error(
+        DenseBasis::<f64>::from_tables(&cpu, on_a_line, DenseTables::new(Space::HCurl, [1.0; 8])),
+        &["H(curl)"],
+    );
     let rule = CellQuadrature::at_points(Cell::Triangle, [0.0; 4]).unwrap();
     assert_error(rule.clone().with_weights([1.0]), &["weights has 1", "Q is 2"]);
     assert_error(

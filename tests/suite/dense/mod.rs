@@ -6,6 +6,7 @@ mod basix;
 mod command;
 mod elements;
 mod points;
+mod streams;
 
 use basisjit::{Cell, CellQuadrature, DenseBasis, DenseTables, Device, Element};
 use fastrand::Rng;
@@ -20,6 +21,7 @@ pub fn register(suite: &mut crate::harness::Suite) {
     elements::register(suite);
     basix::register(suite);
     points::register(suite);
+    streams::register(suite);
     command::register(suite);
 }
 
