@@ -24,6 +24,8 @@
 //! - [`Device`] is the CPU, or a GPU and a stream. It owns [`Buffer`]s. A [`View`] borrows one, a slice, or
 //!   the caller's device pointer.
 //! - [`TensorBasis`] makes [`LinearMap`]s, which are applied, added and transposed.
+//! - [`DenseBasis`] does the same for simplices, H(div) and H(curl), from a built-in [`Element`] or the caller's
+//!   [`DenseTables`].
 //! - [`Points`] are arbitrary points, and [`TensorBasis::at`] makes the maps to them, with [`Geometry`] for
 //!   physical gradients and [`Sources`] for Dirac deltas.
 //! - [`Remapper`] interpolates extruded [`Fields`] to points × [`Levels`].
@@ -72,6 +74,7 @@ pub use spec::{
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tensor.md")]
+#[doc = include_str!("../docs/non-tensor.md")]
 #[doc = include_str!("../docs/points.md")]
 #[doc = include_str!("../docs/remap.md")]
 struct Manual;

@@ -148,7 +148,8 @@ impl Mapping {
     fn cycles_per_column(&self, spec: &DenseSpec) -> f64 {
         const BYTES_PER_CYCLE: f64 = 13.0;
         const PRODUCTS_PER_CYCLE: f64 = 128.0;
-        const L1_AND_SHARED_BYTES: usize = 256_000;
+        // Of their 256 KB, the rest goes to values in passing.
+        const L1_AND_SHARED_BYTES: usize = 190_000;
         // Past this, L1 has too little room for the loads that are in flight.
         const HARMLESS_SHARED_BYTES: usize = 137_000;
         let (inputs, outputs) = spec.column_lens();
@@ -170,7 +171,7 @@ impl Mapping {
         // Short pieces waste much of the cache lines that they touch.
         let piece_bytes = self.input.chunk_len() * spec.precision.bytes();
         let reloads =
-            when(self.input.pieces() > 1 && piece_bytes < 400, 1.5) + 0.66 * (output_chunks - 1) as f64;
+            when(self.input.pieces() > 1 && piece_bytes < 500, 1.5) + 0.66 * (output_chunks - 1) as f64;
         let loading = moving(inputs)
             * (reloads + when(input_chunks > 1, 0.12) + when(shared_bytes > HARMLESS_SHARED_BYTES, 0.15));
         let splits_sectors =
