@@ -13,11 +13,10 @@ use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
 
 pub use self::quadrature::CellQuadrature;
-use self::spaces::Field;
 pub use self::spaces::Space;
 use self::unknowns::Unknown;
 use crate::error::{Result, require};
-use crate::math::{Jet, Matrix, Point, lagrange_tables, lattice, unit_lobatto};
+use crate::math::{Matrix, Point, lagrange_tables, lattice, unit_lobatto};
 use crate::spec::{Cell, check_lagrange_degree};
 
 const MAX_VECTOR_DEGREE: usize = 4;
@@ -101,27 +100,29 @@ impl Element {
 
     /// The values and the derivative at some points, each as `[q_comp][point][function]`.
     pub(crate) fn tabulate(&self, points: &[Point]) -> [Vec<f64>; 2] {
-        let (dim, p) = (self.cell.dim(), self.num_unknowns());
-        let mut tables = self.space.q_comps(dim).map(|q_comp| vec![0.0; q_comp * points.len() * p]);
-        for (row, &point) in points.iter().enumerate() {
-            for (col, field) in self.functions(point).iter().enumerate() {
-                let entries = [field.map(|jet| jet.value), self.space.derivative(dim, field)];
-                for (table, entries) in tables.iter_mut().zip(entries) {
-                    let places = table[row * p + col..].iter_mut().step_by(points.len() * p);
-                    places.zip(entries).for_each(|(place, entry)| *place = entry);
-                }
-            }
+        let [values, derivative] = self.on_simplex(points);
+        if self.cell != Cell::Prism {
+            return [values, derivative]
+                .map(|table| table.row_iter().flat_map(|row| row.iter()).copied().collect());
         }
-        tables
+        let heights: Vec<_> = points.iter().map(|point| point[2]).collect();
+        let (along_z, slopes) = lagrange_tables(&unit_lobatto(self.degree + 1), &heights);
+        let extrude = |triangle: &Mat<f64>, layers: &Matrix| -> Vec<f64> {
+            let rows = triangle.row_iter().zip(layers.values().chunks(layers.cols()).cycle());
+            rows.flat_map(|(row, layers)| {
+                layers.iter().flat_map(move |layer| row.iter().map(move |entry| layer * entry))
+            })
+            .collect()
+        };
+        [extrude(&values, &along_z), [extrude(&derivative, &along_z), extrude(&values, &slopes)].concat()]
     }
 
     /// Of a Lagrange element: the functions of one layer, at the evenly spaced lattice of their degree.
     pub(crate) fn to_lattice(&self) -> Matrix {
         let place = |index: [usize; 3]| index.map(|entry| entry as f64 / self.degree as f64);
-        let rows: Vec<_> = lattice(self.cell.simplex_dim(), self.degree)
-            .map(|index| self.on_simplex(place(index)))
-            .collect();
-        Matrix::from_fn(rows.len(), rows.len(), |point, function| rows[point][function][0].value)
+        let [values, _] =
+            self.on_simplex(&lattice(self.cell.simplex_dim(), self.degree).map(place).collect::<Vec<_>>());
+        Matrix::from_fn(values.nrows(), values.ncols(), |point, function| values[(point, function)])
     }
 
     fn new(cell: Cell, space: Space, degree: usize, unknowns: Vec<Unknown>) -> Self {
@@ -136,28 +137,24 @@ impl Element {
         Self { cell, space, degree, unknowns, coefficients: duals.partial_piv_lu().inverse() }
     }
 
-    fn on_simplex(&self, point: Point) -> Vec<Field> {
-        let spanning = self.space.spanning_set(self.cell.simplex_dim(), self.degree, point);
-        let value_comps = self.space.q_comps(self.cell.dim())[0];
-        let combine = |column: faer::ColRef<'_, f64>| -> Field {
-            std::array::from_fn(|comp| {
-                let terms = spanning.iter().zip(column.iter()).take_while(|_| comp < value_comps);
-                terms.fold(Jet::default(), |sum, (field, &coefficient)| sum + field[comp] * coefficient)
-            })
-        };
-        self.coefficients.col_iter().map(combine).collect()
-    }
-
-    fn functions(&self, point: Point) -> Vec<Field> {
-        let on_simplex = self.on_simplex(point);
-        if self.cell != Cell::Prism {
-            return on_simplex;
+    /// As [`tabulate`](Self::tabulate), but of a prism only its triangle.
+    fn on_simplex(&self, points: &[Point]) -> [Mat<f64>; 2] {
+        let dim = self.cell.simplex_dim();
+        let mut tables = self
+            .space
+            .q_comps(dim)
+            .map(|q_comp| Mat::<f64>::zeros(q_comp * points.len(), self.coefficients.nrows()));
+        for (first_row, &point) in points.iter().enumerate() {
+            for (col, field) in self.space.spanning_set(dim, self.degree, point).iter().enumerate() {
+                for (table, entries) in
+                    tables.iter_mut().zip([field.map(|jet| jet.value), self.space.derivative(dim, field)])
+                {
+                    let rows = (first_row..table.nrows()).step_by(points.len());
+                    rows.zip(entries).for_each(|(row, entry)| table[(row, col)] = entry);
+                }
+            }
         }
-        let (values, slopes) = lagrange_tables(&unit_lobatto(self.degree + 1), &[point[2]]);
-        let layer = |(&value, &slope)| {
-            on_simplex.iter().map(move |field| field.map(|jet| jet * Jet { value, slope: [0.0, 0.0, slope] }))
-        };
-        values.values().iter().zip(slopes.values()).flat_map(layer).collect()
+        tables.map(|table| table * &self.coefficients)
     }
 }
 
