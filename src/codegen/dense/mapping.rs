@@ -67,7 +67,7 @@ impl Mapping {
                 let output = Cut::new(outputs, output_warps * warp_outputs, granule);
                 let needed = output.chunk_len().div_ceil(output_warps).next_multiple_of(granule);
                 let padding = output_warps * warp_outputs - output.chunk_len();
-                if needed < warp_outputs || padding > (output.chunk_len() / 5).max(2 * granule) {
+                if needed < warp_outputs || padding > (output.chunk_len() / 3).max(2 * granule) {
                     continue;
                 }
                 for limit in SHARED_BYTES.map(|limit| limit.min(arch.shared_bytes_per_block() / 2)) {
