@@ -1,7 +1,8 @@
 """Tabulates Basix's elements for the test suite.
 
-A line of input is a family, a cell, a degree and some points as [dim][point]. It gets two lines of output: the element's
-points likewise, and its table as [value, d/dx, ...][component][point][function].
+A line of input is a family, a cell, a degree and some points as [dim][point].
+It gets two lines of output: the element's points likewise, and its table as
+[value, d/dx, ...][component][point][function].
 """
 
 import sys
@@ -14,7 +15,8 @@ def create(family: str, cell: str, degree: int) -> basix.finite_element.FiniteEl
     variant = basix.LagrangeVariant.legendre
     if family == "P":
         # Basix has the recursive nodes only on simplices.
-        variant = basix.LagrangeVariant["gll_warped" if cell == "prism" else "gll_isaac"]
+        nodes = "gll_warped" if cell == "prism" else "gll_isaac"
+        variant = basix.LagrangeVariant[nodes]
     return basix.create_element(
         basix.ElementFamily[family],
         basix.CellType[cell],
