@@ -38,7 +38,6 @@ impl Sub for Jet {
 impl Mul for Jet {
     type Output = Self;
 
-    #[expect(clippy::suspicious_arithmetic_impl, reason = "the product rule")]
     fn mul(self, other: Self) -> Self {
         let slope = (self * other.value + other * self.value).slope;
         Self { value: self.value * other.value, slope }
