@@ -6,6 +6,7 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 
 use super::evaluator::BasisEvaluator;
+use super::tables::missing;
 use super::{Anywhere, DenseTables, Functions};
 use crate::device::{Arrays, DenseKernel, DenseWeightsKernel, Device, ViewMut};
 use crate::element::{CellQuadrature, Element, Space};
@@ -275,8 +276,4 @@ impl<T: Scalar> fmt::Debug for DenseBasis<T> {
             self.device
         )
     }
-}
-
-fn missing(table: &str, method: &str) -> Error {
-    Error::InvalidArgument(format!("the basis has no `{table}` table; give one with `{method}`"))
 }

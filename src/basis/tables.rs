@@ -1,7 +1,7 @@
 //! A basis's 1D tables, as users give and read them.
 
 use super::rules::{Nodes, Quadrature};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::math::{Matrix, lagrange_tables};
 use crate::spec::{Precision, Scalar, Shape, TensorTables, check_entries, check_list, fits};
 
@@ -84,6 +84,10 @@ impl Tables {
         };
         TensorTables { interp: matrix(Some(&self.interp)), grad: matrix(self.grad.as_ref()) }
     }
+}
+
+pub(super) fn missing(table: &str, method: &str) -> Error {
+    Error::InvalidArgument(format!("the basis has no `{table}` table; give one with `{method}`"))
 }
 
 #[cfg(test)]

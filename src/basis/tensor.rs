@@ -6,9 +6,10 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 
 use super::evaluator::BasisEvaluator;
+use super::tables::missing;
 use super::{Anywhere, Functions, Nodes, Quadrature, Tables};
 use crate::device::{Arrays, Device, TensorKernel, ViewMut, WeightsKernel};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::map::LinearMap;
 use crate::spec::{
     Eval, Layout, PointTables, PointWeights, PointsSpec, Scalar, Shape, TensorSpec, WeightsSpec, check_list,
@@ -74,12 +75,12 @@ impl<T: Scalar> TensorBasis<T> {
 
     /// The map from nodal values to derivatives along the reference directions, at the quadrature points.
     pub fn grad(&self) -> Result<LinearMap<T>> {
-        self.grad.clone().ok_or_else(|| missing("grad"))
+        self.grad.clone().ok_or_else(|| missing("grad", "Tables::with_grad"))
     }
 
     /// Fills `output` with the quadrature weights of the reference cell, once for each element that it holds.
     pub fn weights<'a>(&self, output: impl Into<ViewMut<'a, T>>) -> Result<()> {
-        let kernel = self.weights.as_ref().ok_or_else(|| missing("weights"))?;
+        let kernel = self.weights.as_ref().ok_or_else(|| missing("weights", "Tables::with_weights"))?;
         kernel.apply(Arrays::without_input(&self.device, output.into())?)
     }
 
@@ -167,7 +168,7 @@ impl<T: Scalar> Anywhere for TensorBasis<T> {
                 check_list("points", points, "Q", self.shape.q)?;
                 PointTables::new::<T>(points, Some(&self.tables.interp), self.shape.p)
             }
-            (None, None) => Err(missing("points")),
+            (None, None) => Err(missing("points", "Tables::with_points")),
         };
         self.point_tables.get_or_try_init(|| build().map(Arc::new)).cloned()
     }
@@ -177,8 +178,4 @@ impl<T: Scalar> fmt::Debug for TensorBasis<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "TensorBasis({}, {:?}, {:?}, {:?})", T::PRECISION, self.shape, self.layout, self.device)
     }
-}
-
-fn missing(table: &str) -> Error {
-    Error::InvalidArgument(format!("the basis has no `{table}` table; give one with `Tables::with_{table}`"))
 }

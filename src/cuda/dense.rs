@@ -7,7 +7,7 @@ use super::memory::Address;
 use super::point_set::SetArgument;
 use super::stream::Stream;
 use super::tables::Table;
-use crate::codegen::{Elements, Grid, KernelId, pack_dense_table};
+use crate::codegen::{Elements, KernelId, pack_dense_table};
 use crate::error::Result;
 use crate::math::Matrix;
 use crate::spec::{DenseSpec, Direction, Scalar};
@@ -50,15 +50,8 @@ impl DenseKernel {
         output: Address,
         num_elem: usize,
     ) -> Result<()> {
-        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_elem);
         // SAFETY: these are the parameters of `dense/apply.cu`.
-        unsafe {
-            self.function.launch(
-                stream,
-                blocks,
-                arguments![self.table.address, input, output, num_elem, tile_len as i32],
-            )
-        }
+        unsafe { self.function.launch_tiles(stream, num_elem, arguments![self.table.address, input, output]) }
     }
 
     /// Of a kernel for cells.
@@ -73,14 +66,9 @@ impl DenseKernel {
         (input, output): (Address, Address),
         num_cols: usize,
     ) -> Result<()> {
-        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_cols);
         // SAFETY: these are the parameters of `dense/apply.cu`.
         unsafe {
-            self.function.launch(
-                stream,
-                blocks,
-                arguments![self.table.address, input, output, *set, num_cols, tile_len as i32],
-            )
+            self.function.launch_tiles(stream, num_cols, arguments![self.table.address, input, output, *set])
         }
     }
 }
@@ -108,20 +96,12 @@ impl DenseWeightsKernel {
     /// # Safety
     /// The array has `len` places, and is valid until the stream has run the kernel.
     pub unsafe fn launch(&self, stream: &Stream, output: Address, len: usize, stride: usize) -> Result<()> {
-        let Grid { blocks, tile_len } = self.function.tile_grid(stream, len);
         // SAFETY: these are the parameters of `dense/weights.cu`.
         unsafe {
-            self.function.launch(
+            self.function.launch_tiles(
                 stream,
-                blocks,
-                arguments![
-                    self.weights.address,
-                    self.num_points,
-                    stride as u32,
-                    output,
-                    len,
-                    tile_len as i32
-                ],
+                len,
+                arguments![self.weights.address, self.num_points, stride as u32, output],
             )
         }
     }

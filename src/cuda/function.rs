@@ -1,7 +1,7 @@
 //! A kernel that is loaded on a GPU.
 
 use std::ffi::{CString, c_void};
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use cudarc::driver::{result, sys};
@@ -13,6 +13,8 @@ use crate::codegen::{Grid, Kernel, Launch, ShareGrid, Shares, Work};
 use crate::error::{Error, Result, require};
 
 const MAX_BLOCKS: usize = i32::MAX as usize;
+/// They are gathered on the stack, since a launch allocates nothing.
+const MAX_TILED_ARGUMENTS: usize = 6;
 
 /// The address of a value that a kernel takes as a parameter.
 pub(super) type Argument = *const c_void;
@@ -75,11 +77,20 @@ impl Function {
         })
     }
 
-    /// Of a kernel whose blocks take a tile each.
+    /// Queues a kernel whose blocks take a tile each. It adds the two counts that end the parameters in
+    /// `common/kernel.cu`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), with the arguments before those counts.
     #[inline]
-    pub fn tile_grid(&self, stream: &Stream, num_elem: usize) -> Grid {
+    pub unsafe fn launch_tiles(&self, stream: &Stream, num_elem: usize, leading: &[Argument]) -> Result<()> {
         let Work::Tiles(tiles) = &self.plan.work else { unreachable!("the plan has no tiles") };
-        tiles.grid(num_elem, stream.info().multiprocessors)
+        let Grid { blocks, tile_len } = tiles.grid(num_elem, stream.info().multiprocessors);
+        let (tile_len, mut all) = (tile_len as i32, [null(); MAX_TILED_ARGUMENTS]);
+        all[..leading.len()].copy_from_slice(leading);
+        all[leading.len()..][..2].copy_from_slice(arguments![num_elem, tile_len]);
+        // SAFETY: the caller vouches for the other arguments, and the driver reads only those that the kernel has.
+        unsafe { self.launch(stream, blocks, &all) }
     }
 
     /// Of a kernel whose blocks divide the work among themselves.

@@ -1,6 +1,6 @@
 //! Points on a GPU, sorted by element. Sorting never waits, so what it finds stays in device memory.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::function::{Function, arguments};
 use super::indices::Indices;
@@ -56,7 +56,7 @@ struct Positions {
 pub(crate) struct PointSet {
     pub(super) argument: SetArgument,
     pub(super) grouping: Grouping,
-    pub(super) scratch: Mutex<Scratch>,
+    scratch: Mutex<Scratch>,
     precision: Precision,
     /// In the order of [`Helper::OF_POINT_SETS`].
     helpers: Vec<Arc<Function>>,
@@ -100,6 +100,10 @@ impl PointSet {
         })
     }
 
+    pub(super) fn lock_scratch(&self) -> MutexGuard<'_, Scratch> {
+        self.scratch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn helper(&self, helper: Helper) -> &Function {
         let index = Helper::OF_POINT_SETS.iter().position(|&other| other == helper);
         &self.helpers[index.expect("it is one of a point set's helpers")]
@@ -121,13 +125,13 @@ impl PointSet {
         let [blocks, cell_blocks] = [Helper::Scatter, Helper::Cells]
             .map(|helper| self.helper(helper).grid_for(stream, num_points).blocks);
         let Arrays { cells, order, rank, positions, items, counts } = &mut self.arrays;
+        let counted = SetArgument { num_points, ..self.argument };
         let set = SetArgument {
-            cells: cells.reserve(stream, (num_points.min(num_elem) + 2) * PAIR_BYTES)?,
+            cells: cells.reserve(stream, (counted.max_cells() + 2) * PAIR_BYTES)?,
             order: order.reserve(stream, num_points * INT_BYTES)?,
             rank: rank.reserve(stream, num_points * INT_BYTES)?,
             positions: positions.reserve(stream, num_points * self.position_rows * self.precision.bytes())?,
-            num_points,
-            ..self.argument
+            ..counted
         };
         let unsorted = items[0].reserve(stream, num_points * PAIR_BYTES)?;
         let (mut from, mut to) = (unsorted, items[1].reserve(stream, num_points * PAIR_BYTES)?);

@@ -1,6 +1,6 @@
 //! The maps between nodal values and arbitrary points, with their arguments.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use super::dense::DenseKernel;
 use super::function::{Function, arguments};
@@ -34,12 +34,17 @@ struct Kernels {
 /// Memory that the maps to one set of points share. An apply holds its lock while it queues its kernels.
 #[derive(Default)]
 pub(super) struct Scratch {
+    arrays: ScratchArrays,
+    users: Vec<Kernels>,
+}
+
+#[derive(Default)]
+struct ScratchArrays {
     values: Growing,
     /// Kernels leave these counters at zero.
     arrivals: Growing,
     /// Converted nodal values.
     lattice: Growing,
-    users: Vec<Kernels>,
 }
 
 impl<T: Scalar> PointKernel<T> {
@@ -59,12 +64,7 @@ impl<T: Scalar> PointKernel<T> {
 
     /// Allocates what an apply to these points needs.
     pub fn reserve(&self, stream: &Stream, points: &PointSet) -> Result<()> {
-        points
-            .scratch
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .serve(stream, points, &self.kernels)
-            .map(drop)
+        points.lock_scratch().serve(stream, points, &self.kernels).map(drop)
     }
 
     /// # Safety
@@ -80,7 +80,7 @@ impl<T: Scalar> PointKernel<T> {
     ) -> Result<()> {
         let (set, spec, metric) =
             (points.argument, &self.kernels.spec, metric.map_or(0, |metric| metric.values.address()));
-        let mut lock = points.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lock = points.lock_scratch();
         let [sorted, arrivals, lattice] = lock.serve(stream, points, &self.kernels)?;
         // SAFETY: these are the parameters of `grouping/restore.cu`, and the caller vouches for the arrays.
         unsafe {
@@ -119,8 +119,8 @@ impl<T: Scalar> PointKernel<T> {
     ) -> Result<()> {
         let mut set = points.argument;
         set.order = 0;
-        let mut lock = points.scratch.lock().unwrap_or_else(PoisonError::into_inner);
-        let lattice = lock.lattice.reserve(stream, self.kernels.lattice_bytes(&set))?;
+        let mut lock = points.lock_scratch();
+        let lattice = lock.arrays.lattice.reserve(stream, self.kernels.lattice_bytes(&set))?;
         // SAFETY: the caller vouches for the arrays.
         unsafe { self.launch_forward(stream, set, [0, input, output, 0, lattice], T::default()) }
     }
@@ -209,7 +209,7 @@ impl Kernels {
         self.spec.conversion().map_or(0, |_| set.max_cells() * self.elem_bytes())
     }
 
-    /// Of [`Scratch`]'s values and arrivals.
+    /// Of [`ScratchArrays`]'s values and arrivals.
     fn scratch_bytes(&self, stream: &Stream, set: &SetArgument, grouping: Grouping) -> [usize; 2] {
         let value_bytes = self.spec.precision.bytes();
         if self.spec.direction == Direction::Forward {
@@ -229,17 +229,10 @@ impl Kernels {
 impl Scratch {
     /// Grows with the points, so that no apply has to allocate after its first.
     pub fn follow(&mut self, stream: &Stream, set: &SetArgument, grouping: Grouping) -> Result<()> {
-        for user in &self.users {
-            let [values, arrivals] = user.scratch_bytes(stream, set, grouping);
-            self.values.reserve(stream, values)?;
-            self.arrivals.reserve(stream, arrivals)?;
-            self.lattice.reserve(stream, user.lattice_bytes(set))?;
-        }
-        Ok(())
+        self.users.iter().try_for_each(|user| self.arrays.reserve(stream, set, grouping, user).map(drop))
     }
 
-    /// The values, arrivals and lattice, or null where none are needed. The first two are the `Scratch` of
-    /// `points/merge.cu`.
+    /// Reserves the arrays for a user, and remembers it for when the points grow.
     fn serve(&mut self, stream: &Stream, points: &PointSet, user: &Kernels) -> Result<[Address; 3]> {
         if !self
             .users
@@ -248,13 +241,27 @@ impl Scratch {
         {
             self.users.push(user.clone());
         }
+        self.arrays.reserve(stream, &points.argument, points.grouping, user)
+    }
+}
+
+impl ScratchArrays {
+    /// The values, arrivals and lattice, or null where none are needed. The first two are the `Scratch` of
+    /// `points/merge.cu`.
+    fn reserve(
+        &mut self,
+        stream: &Stream,
+        set: &SetArgument,
+        grouping: Grouping,
+        user: &Kernels,
+    ) -> Result<[Address; 3]> {
         let reserve =
             |memory: &mut Growing, bytes| if bytes > 0 { memory.reserve(stream, bytes) } else { Ok(0) };
-        let [values, arrivals] = user.scratch_bytes(stream, &points.argument, points.grouping);
+        let [values, arrivals] = user.scratch_bytes(stream, set, grouping);
         Ok([
             reserve(&mut self.values, values)?,
             reserve(&mut self.arrivals, arrivals)?,
-            reserve(&mut self.lattice, user.lattice_bytes(&points.argument))?,
+            reserve(&mut self.lattice, user.lattice_bytes(set))?,
         ])
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::function::{Function, arguments};
 use super::memory::Address;
 use super::stream::Stream;
-use crate::codegen::{Grid, KernelId, Variant, folds, pack_tables};
+use crate::codegen::{KernelId, Variant, folds, pack_tables};
 use crate::error::Result;
 use crate::spec::{Scalar, TensorSpec, TensorTables, WeightsSpec};
 
@@ -30,15 +30,8 @@ impl<T: Scalar> TensorKernel<T> {
         output: Address,
         num_elem: usize,
     ) -> Result<()> {
-        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_elem);
         // SAFETY: these are the parameters of `tensor/apply.cu`.
-        unsafe {
-            self.function.launch(
-                stream,
-                blocks,
-                arguments![self.tables[..], input, output, num_elem, tile_len as i32],
-            )
-        }
+        unsafe { self.function.launch_tiles(stream, num_elem, arguments![self.tables[..], input, output]) }
     }
 }
 
@@ -55,14 +48,7 @@ impl<T: Scalar> WeightsKernel<T> {
     /// # Safety
     /// The array holds `num_elem` elements, and is valid until the stream has run the kernel.
     pub unsafe fn launch(&self, stream: &Stream, output: Address, num_elem: usize) -> Result<()> {
-        let Grid { blocks, tile_len } = self.function.tile_grid(stream, num_elem);
         // SAFETY: these are the parameters of `tensor/weights.cu`.
-        unsafe {
-            self.function.launch(
-                stream,
-                blocks,
-                arguments![self.weights[..], output, num_elem, tile_len as i32],
-            )
-        }
+        unsafe { self.function.launch_tiles(stream, num_elem, arguments![self.weights[..], output]) }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, require};
 use crate::math::{Point, simplex_quadrature};
-use crate::spec::{Cell, MAX_DENSE_LEN, check_list};
+use crate::spec::{Cell, MAX_DENSE_LEN, check_entries, check_list};
 
 /// The points at which a built-in [`Element`](crate::Element) is evaluated, and their weights.
 #[derive(Debug, Clone, PartialEq)]
@@ -45,7 +45,7 @@ impl CellQuadrature {
             "points has {} values; it must have {dim} for each of 1 to {MAX_DENSE_LEN} points",
             points.len()
         );
-        check_list("points", &points, "DIM × Q", points.len())?;
+        check_entries::<f64>("points", points.iter().copied().enumerate())?;
         Ok(Self { cell, points, weights: None })
     }
 

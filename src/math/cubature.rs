@@ -2,6 +2,7 @@
 
 use quadraturerules::{Domain, QuadratureRule, single_integral_quadrature};
 
+use super::simplex::from_barycentric;
 use super::{Point, gauss};
 
 /// Points with their weights, exact to the degree. Xiao and Gimbutas's rules, as far as they go, have the fewest.
@@ -9,12 +10,10 @@ pub(crate) fn simplex_quadrature(dim: usize, degree: usize) -> Vec<(Point, f64)>
     let tabulated = |domain, volume: f64| {
         let (barycentric, weights) =
             single_integral_quadrature(QuadratureRule::XiaoGimbutas, domain, degree.max(1)).ok()?;
-        let point =
-            |weights: &[f64]| std::array::from_fn(|axis| weights.get(axis + 1).copied().unwrap_or(0.0));
         Some(
             barycentric
                 .chunks(dim + 1)
-                .map(point)
+                .map(from_barycentric)
                 .zip(weights.iter().map(|weight| weight * volume))
                 .collect(),
         )

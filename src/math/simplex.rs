@@ -17,14 +17,16 @@ pub(crate) fn barycentric(dim: usize, degree: usize, index: [usize; 3]) -> Vec<u
     [degree - index.iter().sum::<usize>()].into_iter().chain(index).take(dim + 1).collect()
 }
 
+/// The origin's coordinate comes first.
+pub(super) fn from_barycentric(coordinates: &[f64]) -> Point {
+    std::array::from_fn(|axis| coordinates.get(axis + 1).copied().unwrap_or(0.0))
+}
+
 /// The nodes of Isaac's "Recursive, parameter-free, explicitly defined interpolation nodes for simplices". Each face
 /// has the nodes of its own dimension, and each edge the Lobatto nodes.
 pub(crate) fn simplex_nodes(dim: usize, degree: usize) -> Vec<Point> {
     let edges: Vec<_> = (1..=degree + 1).map(unit_lobatto).collect();
-    let node = |index| {
-        let weights = recursive_node(&barycentric(dim, degree, index), &edges);
-        std::array::from_fn(|axis| weights.get(axis + 1).copied().unwrap_or(0.0))
-    };
+    let node = |index| from_barycentric(&recursive_node(&barycentric(dim, degree, index), &edges));
     lattice(dim, degree).map(node).collect()
 }
 

@@ -8,7 +8,7 @@ use super::maps::PointEvaluator;
 use crate::device::{Arrays, MetricSource, View, ViewMut};
 use crate::error::{Result, require};
 use crate::map::LinearMap;
-use crate::spec::{PointEval, PointsSpec, Scalar};
+use crate::spec::{PointEval, PointsSpec, Scalar, fits};
 
 /// A Dirac delta at each of some [`Points`](crate::Points), as SELF defines it.
 ///
@@ -26,7 +26,7 @@ impl<T: Scalar> BasisAtPoints<'_, T> {
         let (spec, mut tables) = self.spec(PointEval::Source)?;
         require!(weights.len() == spec.p, "weights has {} values; P is {}", weights.len(), spec.p);
         for (index, weight) in weights.iter().enumerate() {
-            let is_usable = weight.is_finite() && T::from_f64(1.0 / weight).into().is_finite();
+            let is_usable = weight.is_finite() && fits::<T>(1.0 / weight);
             require!(is_usable, "weights[{index}] is {weight}; it must be finite and not zero");
         }
         Arc::make_mut(&mut tables).node_factors = weights.iter().map(|weight| 1.0 / weight).collect();
