@@ -1,9 +1,14 @@
 //! Plans and rendered source, which need neither a GPU nor NVRTC.
 
+#[path = "suite/specs.rs"]
+mod specs;
+
 use basisjit::{
     Arch, DenseSpec, Direction, Eval, Kernel, KernelSpec, Layout, PointEval, PointWeights, PointsSpec,
     Precision, Shape, TensorSpec, Update, WeightsSpec,
 };
+
+use self::specs::{dense_spec, points_spec};
 
 fn gradient(dim: usize, p: usize, q: usize, num_comp: usize) -> TensorSpec {
     TensorSpec {
@@ -45,21 +50,6 @@ fn every_shape_has_a_plan_within_the_limits() {
     }
 }
 
-fn at_points(dim: usize, p: usize, direction: Direction) -> PointsSpec {
-    let (eval, weights, update) = (PointEval::Interp, PointWeights::Lagrange, Update::Overwrite);
-    PointsSpec {
-        dim,
-        p,
-        num_comp: 1,
-        eval,
-        weights,
-        direction,
-        update,
-        precision: Precision::F64,
-        layout: Layout::CompMajor,
-    }
-}
-
 /// These take the most shared memory, on the architecture with the least and on one with tensor cores.
 #[test]
 fn every_order_has_a_plan_for_points() {
@@ -78,29 +68,13 @@ fn every_order_has_a_plan_for_points() {
                     eval,
                     weights,
                     num_comp,
-                    ..at_points(dim, p, direction)
+                    ..points_spec(dim, p, 1, PointEval::Interp, direction)
                 });
                 for kernel in Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap() {
                     assert!(planned(&kernel, "shared_bytes") <= kilobytes * 1024, "{}", kernel.plan());
                 }
             }
         }
-    }
-}
-
-fn dense(p: usize, q: usize, q_comp: usize, direction: Direction) -> DenseSpec {
-    let (update, precision, layout) = (Update::Overwrite, Precision::F64, Layout::CompMajor);
-    DenseSpec {
-        p,
-        q,
-        q_comp,
-        num_comp: 1,
-        node_stride: p,
-        point_stride: q,
-        direction,
-        update,
-        precision,
-        layout,
     }
 }
 
@@ -114,7 +88,7 @@ fn every_size_has_a_dense_plan() {
             let precision = [Precision::F64, Precision::F32][(turn / 5 + index / 2) % 2];
             let spec = KernelSpec::Dense(DenseSpec {
                 precision,
-                ..dense(p, q, 1 + (turn / 7 + index) % 3, direction)
+                ..dense_spec(p, q, 1 + (turn / 7 + index) % 3, direction)
             });
             let kernel = Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap().remove(0);
             assert!(planned(&kernel, "shared_bytes") <= kilobytes * 1024, "{}", kernel.plan());
@@ -146,9 +120,9 @@ fn rendered_kernels_match_their_snapshots() {
         KernelSpec::Tensor(gradient(3, 6, 7, 1)),
         KernelSpec::Tensor(adding_transpose),
         KernelSpec::Weights(weights),
-        KernelSpec::Dense(dense(35, 46, 3, Direction::Transpose)),
-        KernelSpec::Points(at_points(3, 4, Direction::Forward)),
-        KernelSpec::Points(at_points(3, 6, Direction::Transpose)),
+        KernelSpec::Dense(dense_spec(35, 46, 3, Direction::Transpose)),
+        KernelSpec::Points(points_spec(3, 4, 1, PointEval::Interp, Direction::Forward)),
+        KernelSpec::Points(points_spec(3, 6, 1, PointEval::Interp, Direction::Transpose)),
     ] {
         let kernel = Kernel::render_all(&spec, Arch::SM_90).unwrap().remove(0);
         insta::assert_snapshot!(kernel.name(), kernel.source());

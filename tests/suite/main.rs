@@ -15,6 +15,7 @@ mod points;
 mod polynomials;
 mod process;
 mod remap;
+mod specs;
 mod streams;
 mod tables;
 mod toolchain;

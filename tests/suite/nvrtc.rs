@@ -11,7 +11,8 @@ use basisjit::{
 use crate::dense;
 use crate::harness::{Suite, tests};
 use crate::oracle::{MAPS, shape, spec};
-use crate::points::oracle::{self, EVALS};
+use crate::points::oracle::EVALS;
+use crate::specs::{dense_spec, points_spec};
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, non_tensor_bases_compile, ptx_is_text);
@@ -74,7 +75,7 @@ fn points_and_remapping_compile() {
                 weights,
                 update,
                 precision,
-                ..oracle::spec(dim, p, num_comp, eval, direction)
+                ..points_spec(dim, p, num_comp, eval, direction)
             }),
             arch,
         );
@@ -98,14 +99,14 @@ fn non_tensor_bases_compile() {
                 precision,
                 num_comp,
                 layout,
-                ..dense::spec(p, q, q_comp, direction)
+                ..dense_spec(p, q, q_comp, direction)
             }),
             arch,
         );
         compile(&KernelSpec::DenseWeights(precision), 90);
         if index < 6 {
             let cell = dense::CELLS[index / 2];
-            let spec = oracle::spec(cell.dim(), [3, 7, 5][index / 2], num_comp, EVALS[index % 5], direction);
+            let spec = points_spec(cell.dim(), [3, 7, 5][index / 2], num_comp, EVALS[index % 5], direction);
             compile(
                 &KernelSpec::Points(PointsSpec {
                     weights: PointWeights::Cell(cell),

@@ -8,6 +8,7 @@ use fastrand::Rng;
 
 use crate::harness::{Suite, assert_close, tests};
 use crate::oracle::{apply_fenced, evaluate, old_output, random, tolerance};
+use crate::specs::dense_spec;
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Nothing):
@@ -23,23 +24,6 @@ const PRECISIONS: [Precision; 2] = [Precision::F64, Precision::F32];
 const LAYOUTS: [Layout; 2] = [Layout::CompMajor, Layout::ElemMajor];
 /// A large case is checked at this many entries' worth of outputs.
 const MAX_WORK: usize = 4_000_000;
-
-/// One component, overwriting, in `f64` and without padding.
-pub fn spec(p: usize, q: usize, q_comp: usize, direction: Direction) -> DenseSpec {
-    let (update, precision, layout) = (Update::Overwrite, Precision::F64, Layout::CompMajor);
-    DenseSpec {
-        p,
-        q,
-        q_comp,
-        num_comp: 1,
-        node_stride: p,
-        point_stride: q,
-        direction,
-        update,
-        precision,
-        layout,
-    }
-}
 
 /// Vectors have as many components as the cell has dimensions.
 fn map_of<T: Scalar>(device: &Device, spec: DenseSpec, table: &[f64]) -> LinearMap<T> {
@@ -119,7 +103,7 @@ fn every_mode(device: &Device) {
             update: UPDATES[choice(1)],
             precision: PRECISIONS[choice(2)],
             layout: LAYOUTS[choice(3)],
-            ..spec(p, q, q_comp, DIRECTIONS[choice(4)])
+            ..dense_spec(p, q, q_comp, DIRECTIONS[choice(4)])
         };
         check(device, spec, 45);
     }
@@ -135,7 +119,7 @@ fn random_spec(generator: &mut Rng) -> DenseSpec {
         update: UPDATES[generator.usize(..2)],
         precision: PRECISIONS[generator.usize(..2)],
         layout: LAYOUTS[generator.usize(..2)],
-        ..spec(p, q, generator.usize(1..=3), DIRECTIONS[generator.usize(..2)])
+        ..dense_spec(p, q, generator.usize(1..=3), DIRECTIONS[generator.usize(..2)])
     }
 }
 
@@ -151,7 +135,7 @@ fn calls_that_fill_the_gpu(device: &Device) {
     let mut generator = Rng::with_seed(2);
     let large = [(84, 125, 3), (220, 256, 1), (4, 4, 1)]
         .into_iter()
-        .flat_map(|(p, q, q_comp)| DIRECTIONS.map(|way| spec(p, q, q_comp, way)));
+        .flat_map(|(p, q, q_comp)| DIRECTIONS.map(|way| dense_spec(p, q, q_comp, way)));
     for spec in large.chain((0..12).map(|_| random_spec(&mut generator))) {
         check(device, spec, 3_000_001 / (spec.num_comp * spec.p.max(spec.q)));
     }
@@ -160,10 +144,11 @@ fn calls_that_fill_the_gpu(device: &Device) {
 fn sizes_up_to_the_limit(device: &Device) {
     for (p, q, q_comp) in [(1, 1, 1), (220, 256, 3), (2048, 1, 2), (3, 2048, 3), (2048, 2048, 1)] {
         for (direction, precision) in DIRECTIONS.into_iter().zip(PRECISIONS) {
-            check(device, DenseSpec { precision, ..spec(p, q, q_comp, direction) }, 3);
+            check(device, DenseSpec { precision, ..dense_spec(p, q, q_comp, direction) }, 3);
         }
     }
-    let many = DenseSpec { num_comp: 1024, layout: Layout::ElemMajor, ..spec(3, 2, 2, Direction::Transpose) };
+    let many =
+        DenseSpec { num_comp: 1024, layout: Layout::ElemMajor, ..dense_spec(3, 2, 2, Direction::Transpose) };
     check(device, many, 2);
 }
 
@@ -171,7 +156,7 @@ fn sizes_up_to_the_limit(device: &Device) {
 fn partial_tiles(device: &Device) {
     for direction in DIRECTIONS {
         for num_elem in [0, 1, 15, 16, 17, 1023, 1024, 1025] {
-            check(device, spec(7, 9, 2, direction), num_elem);
+            check(device, dense_spec(7, 9, 2, direction), num_elem);
         }
     }
 }
@@ -226,7 +211,7 @@ fn weights_repeat(device: &Device) {
 /// A kernel pads the table with zeros, which must meet nothing that is not finite.
 fn bad_values_stay_in_their_column(device: &Device) {
     for (p, q) in [(5, 6), (1001, 3)] {
-        let map = map_of::<f64>(device, spec(p, q, 1, Direction::Forward), &vec![1.0; p * q]);
+        let map = map_of::<f64>(device, dense_spec(p, q, 1, Direction::Forward), &vec![1.0; p * q]);
         let columns = [1.0, f64::NAN, 2.0, f64::INFINITY, 3.0];
         let output = evaluate(device, &map, &columns.map(|value| vec![value; p]).concat());
         for (values, value) in output.chunks(q).zip(columns) {
@@ -246,7 +231,7 @@ fn padded_tables_give_the_same(device: &Device) {
 
 fn offsets_pass_32_bits(device: &Device) {
     let (q, num_elem) = (500, 2_900_000);
-    let map = map_of::<f32>(device, spec(1, q, 3, Direction::Forward), &vec![0.5; 3 * q]);
+    let map = map_of::<f32>(device, dense_spec(1, q, 3, Direction::Forward), &vec![0.5; 3 * q]);
     let input = device.upload(&(0..num_elem).map(|elem| (elem % 1000) as f32).collect::<Vec<_>>()).unwrap();
     let output = map.evaluate(&input).unwrap();
     assert!(output.len() > 1 << 32);

@@ -11,8 +11,6 @@ mod streams;
 use basisjit::{Cell, CellQuadrature, DenseBasis, DenseTables, Device, Element};
 use fastrand::Rng;
 
-pub use self::applies::spec;
-
 pub const CELLS: [Cell; 3] = [Cell::Triangle, Cell::Tetrahedron, Cell::Prism];
 
 pub fn register(suite: &mut crate::harness::Suite) {

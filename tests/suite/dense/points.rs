@@ -9,7 +9,8 @@ use fastrand::Rng;
 use super::{CELLS, by_axis, by_point, random_points};
 use crate::harness::{Suite, assert_close, tests};
 use crate::oracle::evaluate;
-use crate::points::oracle::{Case, EVALS, grouped, shuffled, spec};
+use crate::points::oracle::{Case, EVALS, grouped, shuffled};
+use crate::specs::points_spec;
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Nothing):
@@ -21,7 +22,10 @@ pub fn register(suite: &mut Suite) {
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Transpose];
 
 fn on(cell: Cell, degree: usize, eval: PointEval, direction: Direction) -> PointsSpec {
-    PointsSpec { weights: PointWeights::Cell(cell), ..spec(cell.dim(), degree + 1, 1, eval, direction) }
+    PointsSpec {
+        weights: PointWeights::Cell(cell),
+        ..points_spec(cell.dim(), degree + 1, 1, eval, direction)
+    }
 }
 
 fn check(device: &Device, spec: PointsSpec, counts: &[usize], arrange: fn(&[usize]) -> Vec<i32>) {

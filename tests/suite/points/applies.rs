@@ -3,9 +3,10 @@
 use basisjit::{Device, Direction, Layout, PointEval, PointWeights, Points, PointsSpec, Precision, Update};
 use fastrand::Rng;
 
-use super::oracle::{Case, EVALS, grouped, shuffled, spec};
+use super::oracle::{Case, EVALS, grouped, shuffled};
 use crate::harness::{Suite, tests};
 use crate::oracle::{evaluate, random, shape, standard_basis};
+use crate::specs::points_spec;
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Nothing):
@@ -38,7 +39,7 @@ fn every_mode(device: &Device) {
             update: [Update::Overwrite, Update::Add][turn % 5 / 3],
             precision: [Precision::F64, Precision::F32][turn % 7 / 5],
             layout: [Layout::CompMajor, Layout::ElemMajor][turn / 4 % 2],
-            ..spec([3, 2, 3, 1, 3][turn % 5], p, 1 + turn % 3, eval, direction)
+            ..points_spec([3, 2, 3, 1, 3][turn % 5], p, 1 + turn % 3, eval, direction)
         };
         check(device, spec, &ragged(40, 3, 1), shuffled);
         check(device, spec, &ragged(5, 150, 2), grouped);
@@ -63,7 +64,7 @@ fn random_cases(device: &Device) {
             update: [Update::Overwrite, Update::Add][generator.usize(..2)],
             precision: [Precision::F64, Precision::F32][generator.usize(..2)],
             layout: [Layout::CompMajor, Layout::ElemMajor][generator.usize(..2)],
-            ..spec(dim, p, generator.usize(1..=5), eval, DIRECTIONS[generator.usize(..2)])
+            ..points_spec(dim, p, generator.usize(1..=5), eval, DIRECTIONS[generator.usize(..2)])
         };
         // A constant's derivative is zero, and a fitted one only to rounding.
         let spec = if p == 1 && eval.has_grad() {
@@ -91,7 +92,7 @@ fn large_orders(device: &Device) {
         for direction in DIRECTIONS {
             check(
                 device,
-                PointsSpec { precision, ..spec(dim, p, 1, eval, direction) },
+                PointsSpec { precision, ..points_spec(dim, p, 1, eval, direction) },
                 &[3, 0, 37],
                 shuffled,
             );
@@ -102,7 +103,7 @@ fn large_orders(device: &Device) {
 fn many_components(device: &Device) {
     for (p, num_comp) in [(2, 1021), (5, 11)] {
         for direction in DIRECTIONS {
-            check(device, spec(2, p, num_comp, PointEval::Grad, direction), &[2, 0, 40], shuffled);
+            check(device, points_spec(2, p, num_comp, PointEval::Grad, direction), &[2, 0, 40], shuffled);
         }
     }
 }
@@ -112,10 +113,10 @@ fn lopsided_sets(device: &Device) {
     (mostly_empty[1], mostly_empty[700], mostly_empty[701], mostly_empty[2998]) = (1, 300, 2, 65);
     for counts in [&[0, 1, 5000][..], &[9000, 1, 1, 3000, 4000], &mostly_empty] {
         for direction in DIRECTIONS {
-            check(device, spec(2, 3, 2, PointEval::Interp, direction), counts, shuffled);
+            check(device, points_spec(2, 3, 2, PointEval::Interp, direction), counts, shuffled);
             check(
                 device,
-                PointsSpec { update: Update::Add, ..spec(3, 5, 1, PointEval::Interp, direction) },
+                PointsSpec { update: Update::Add, ..points_spec(3, 5, 1, PointEval::Interp, direction) },
                 counts,
                 grouped,
             );
@@ -127,7 +128,7 @@ fn empty_sets(device: &Device) {
     for counts in [&[][..], &[0; 70]] {
         for direction in DIRECTIONS {
             for arrange in [grouped, shuffled] {
-                check(device, spec(2, 3, 2, PointEval::Interp, direction), counts, arrange);
+                check(device, points_spec(2, 3, 2, PointEval::Interp, direction), counts, arrange);
             }
         }
     }
@@ -140,7 +141,7 @@ fn scattered_results(device: &Device) {
         (Update::Add, shuffled),
         (Update::Overwrite, grouped),
     ] {
-        let spec = PointsSpec { update, ..spec(1, 2, 64, PointEval::InterpGrad, Direction::Forward) };
+        let spec = PointsSpec { update, ..points_spec(1, 2, 64, PointEval::InterpGrad, Direction::Forward) };
         check(device, spec, &[30; 280], arrange);
     }
 }
@@ -165,8 +166,18 @@ fn sets_that_fill_the_gpu(device: &Device) {
     skewed[12_345] = 500_000;
     for (turn, counts) in [ragged(100_000, 12, 1), ragged(5000, 250, 2), skewed].iter().enumerate() {
         for direction in DIRECTIONS {
-            check(device, spec(3, 2, 3, PointEval::Grad, direction), counts, [shuffled, grouped][turn % 2]);
-            check(device, spec(3, 5, 1, PointEval::Interp, direction), counts, [grouped, shuffled][turn % 2]);
+            check(
+                device,
+                points_spec(3, 2, 3, PointEval::Grad, direction),
+                counts,
+                [shuffled, grouped][turn % 2],
+            );
+            check(
+                device,
+                points_spec(3, 5, 1, PointEval::Interp, direction),
+                counts,
+                [grouped, shuffled][turn % 2],
+            );
         }
     }
 }

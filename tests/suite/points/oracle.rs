@@ -19,22 +19,6 @@ pub const EVALS: [PointEval; 6] = [
 ];
 const FILL: f64 = -5.5;
 
-/// Overwriting, in `f64` and the default layout.
-pub fn spec(dim: usize, p: usize, num_comp: usize, eval: PointEval, direction: Direction) -> PointsSpec {
-    let (weights, update) = (PointWeights::Lagrange, Update::Overwrite);
-    PointsSpec {
-        dim,
-        p,
-        num_comp,
-        eval,
-        weights,
-        direction,
-        update,
-        precision: Precision::F64,
-        layout: Layout::CompMajor,
-    }
-}
-
 /// The Lagrange polynomial of node `j`, and its derivative, straight from the definition.
 pub fn lagrange(nodes: &[f64], j: usize, x: f64) -> (f64, f64) {
     let others = || (0..nodes.len()).filter(|&k| k != j);

@@ -1,0 +1,42 @@
+//! Specs to start a case from. `tests/plans.rs` shares them.
+
+use basisjit::{DenseSpec, Direction, Layout, PointEval, PointWeights, PointsSpec, Precision, Update};
+
+/// Overwriting, in `f64` and the default layout.
+pub fn points_spec(
+    dim: usize,
+    p: usize,
+    num_comp: usize,
+    eval: PointEval,
+    direction: Direction,
+) -> PointsSpec {
+    let (weights, update) = (PointWeights::Lagrange, Update::Overwrite);
+    PointsSpec {
+        dim,
+        p,
+        num_comp,
+        eval,
+        weights,
+        direction,
+        update,
+        precision: Precision::F64,
+        layout: Layout::CompMajor,
+    }
+}
+
+/// One component, overwriting, in `f64` and without padding.
+pub fn dense_spec(p: usize, q: usize, q_comp: usize, direction: Direction) -> DenseSpec {
+    let (update, precision, layout) = (Update::Overwrite, Precision::F64, Layout::CompMajor);
+    DenseSpec {
+        p,
+        q,
+        q_comp,
+        num_comp: 1,
+        node_stride: p,
+        point_stride: q,
+        direction,
+        update,
+        precision,
+        layout,
+    }
+}
