@@ -1,5 +1,7 @@
 //! The one error type of the crate.
 
+use std::path::PathBuf;
+
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -16,7 +18,7 @@ pub enum Error {
     /// The GPU, its driver or NVRTC is missing a part or has the wrong version. The text gives the fix.
     #[error("{0}")]
     Toolchain(String),
-    /// A warm-up could not write to the disk cache. An apply never fails for that.
+    /// The disk cache cannot be read or written, or in strict mode it lacks a kernel. An apply fails only for the last.
     #[error("{0}")]
     Cache(String),
     /// An allocation failed.
@@ -31,14 +33,16 @@ pub enum Error {
     #[error("cannot render a kernel: {0}")]
     Template(String),
     /// NVRTC rejected a kernel.
-    #[error("NVRTC cannot compile {kernel} with {options}:\n{log}")]
+    #[error("NVRTC cannot compile {kernel} with {options}:\n{log}{}", whereabouts(source_file))]
     Compile {
         /// The kernel's name.
         kernel: String,
         /// The options that NVRTC was given.
         options: String,
-        /// What NVRTC said.
+        /// What NVRTC said, with the lines around each error.
         log: String,
+        /// Where the whole source has been saved.
+        source_file: Option<PathBuf>,
     },
     /// The CUDA driver failed.
     #[error("CUDA cannot {action}: {reason}")]
@@ -48,6 +52,10 @@ pub enum Error {
         /// The driver's error and its description.
         reason: String,
     },
+}
+
+fn whereabouts(source_file: &Option<PathBuf>) -> String {
+    source_file.as_ref().map_or(String::new(), |path| format!("\nThe full source is {}", path.display()))
 }
 
 /// Returns [`Error::InvalidArgument`] with a formatted message unless the condition holds.

@@ -29,7 +29,8 @@
 //! - [`Points`] are arbitrary points, and [`TensorBasis::at`] makes the maps to them, with [`Geometry`] for
 //!   physical gradients and [`Sources`] for Dirac deltas.
 //! - [`Remapper`] interpolates extruded [`Fields`] to points × [`Levels`].
-//! - [`KernelSpec`], [`Kernel`] and [`Jit`] are the stages behind a first apply, open for dumps and warm-ups.
+//! - [`KernelSpec`], [`Kernel`] and [`Jit`] are the stages behind a first apply. A [`Manifest`] names kernels, and
+//!   [`Jit::warm_up`] puts them in the disk [`Cache`].
 //!
 //! # How a kernel comes about
 //!
@@ -48,7 +49,10 @@ mod cuda;
 mod device;
 mod element;
 mod error;
+mod files;
 mod jit;
+mod lock;
+mod manifest;
 mod map;
 mod math;
 mod points;
@@ -56,12 +60,16 @@ mod remap;
 mod spec;
 
 pub use basis::{DenseBasis, DenseTables, Nodes, Quadrature, Tables, TensorBasis};
-pub use codegen::{Arch, Kernel};
+pub use codegen::{Arch, Choices, Kernel, Knob};
 pub use cuda::{GpuInfo, driver_version, gpus};
 pub use device::{Buffer, Device, View, ViewMut};
 pub use element::{CellQuadrature, Element, Space};
 pub use error::{Error, Result};
-pub use jit::{Format, Jit, JitOptions, Version, Warmed};
+pub use jit::{
+    Binary, Cache, CacheEntry, Failed, Format, Jit, JitOptions, JitStats, Removed, Resources, Tuned, Tuning,
+    Version, WarmUp, Warmed,
+};
+pub use manifest::{Family, Manifest, Operation};
 pub use map::LinearMap;
 pub use points::{BasisAtPoints, Geometry, Points, PointsBuilder, Positions, Sources};
 pub use remap::{Fields, Horizontal, Levels, LevelsBuilder, Outside, Remapper, Staggering};

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use crate::device::{Arrays, Buffer, Device, View, ViewMut};
 use crate::error::Result;
-use crate::spec::{Direction, Scalar, Update};
+use crate::spec::{Direction, KernelSpec, Scalar, Update};
 
 /// What a family provides to become a [`LinearMap`].
 pub(crate) trait Evaluator<T>: fmt::Debug + Send + Sync {
+    fn spec(&self, direction: Direction, update: Update) -> KernelSpec;
     fn prepare(&self, device: &Device, direction: Direction, update: Update) -> Result<()>;
     /// For a family that has device memory, which belongs to one stream.
     fn check_runs_on(&self, _device: &Device) -> Result<()> {
@@ -82,9 +83,10 @@ impl<T: Scalar> LinearMap<T> {
     /// Builds the kernels of [`apply`](Self::apply) and [`apply_add`](Self::apply_add) now, as graph capture
     /// needs. The transpose has kernels of its own.
     pub fn prepare(&self) -> Result<()> {
-        [Update::Overwrite, Update::Add]
-            .into_iter()
-            .try_for_each(|update| self.evaluator.prepare(&self.device, self.direction, update))
+        [Update::Overwrite, Update::Add].into_iter().try_for_each(|update| {
+            self.record(update)?;
+            self.evaluator.prepare(&self.device, self.direction, update)
+        })
     }
 
     pub(crate) fn prepare_both_ways(&self) -> Result<()> {
@@ -92,6 +94,11 @@ impl<T: Scalar> LinearMap<T> {
     }
 
     fn run(&self, update: Update, input: View<'_, T>, output: ViewMut<'_, T>) -> Result<()> {
+        self.record(update)?;
         self.evaluator.apply(self.direction, update, Arrays::new(&self.device, input, output)?)
+    }
+
+    fn record(&self, update: Update) -> Result<()> {
+        self.device.record(|| self.evaluator.spec(self.direction, update))
     }
 }

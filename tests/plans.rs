@@ -4,11 +4,11 @@
 mod specs;
 
 use basisjit::{
-    Arch, DenseSpec, Direction, Eval, Kernel, KernelSpec, Layout, PointEval, PointWeights, PointsSpec,
-    Precision, Shape, TensorSpec, Update, WeightsSpec,
+    Arch, DenseSpec, Direction, Eval, Jit, JitOptions, Kernel, KernelSpec, Layout, PointEval, PointWeights,
+    PointsSpec, Precision, Shape, TensorSpec, Update, WeightsSpec,
 };
 
-use self::specs::{dense_spec, points_spec};
+use self::specs::{dense_spec, points_spec, render};
 
 fn gradient(dim: usize, p: usize, q: usize, num_comp: usize) -> TensorSpec {
     TensorSpec {
@@ -40,8 +40,7 @@ fn every_shape_has_a_plan_within_the_limits() {
                     layout: Layout::ElemMajor,
                     ..gradient(dim, p, q, [1, 3, 1, 1024, 1021][turn % 5])
                 };
-                for kernel in Kernel::render_all(&KernelSpec::Tensor(spec), Arch::new(arch).unwrap()).unwrap()
-                {
+                for kernel in render(&KernelSpec::Tensor(spec), arch) {
                     let fits = planned(&kernel, "shared_bytes") <= kilobytes * 1024;
                     assert!(fits && (1..=1024).contains(&planned(&kernel, "threads")), "{}", kernel.plan());
                 }
@@ -70,7 +69,7 @@ fn every_order_has_a_plan_for_points() {
                     num_comp,
                     ..points_spec(dim, p, 1, PointEval::Interp, direction)
                 });
-                for kernel in Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap() {
+                for kernel in render(&spec, arch) {
                     assert!(planned(&kernel, "shared_bytes") <= kilobytes * 1024, "{}", kernel.plan());
                 }
             }
@@ -90,7 +89,7 @@ fn every_size_has_a_dense_plan() {
                 precision,
                 ..dense_spec(p, q, 1 + (turn / 7 + index) % 3, direction)
             });
-            let kernel = Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap().remove(0);
+            let kernel = render(&spec, arch).remove(0);
             assert!(planned(&kernel, "shared_bytes") <= kilobytes * 1024, "{}", kernel.plan());
         }
     }
@@ -100,7 +99,13 @@ fn every_size_has_a_dense_plan() {
 fn specs_past_the_limits_are_refused() {
     let weights = WeightsSpec { dim: 3, q: 21, precision: Precision::F64 };
     for spec in [KernelSpec::Tensor(gradient(3, 2, 21, 1)), KernelSpec::Weights(weights)] {
-        assert!(Kernel::render_all(&spec, Arch::SM_90).unwrap_err().to_string().contains("Q is 21"));
+        assert!(
+            Jit::new(JitOptions::default())
+                .render(&spec, Arch::SM_90)
+                .unwrap_err()
+                .to_string()
+                .contains("Q is 21")
+        );
     }
 }
 
@@ -124,7 +129,7 @@ fn rendered_kernels_match_their_snapshots() {
         KernelSpec::Points(points_spec(3, 4, 1, PointEval::Interp, Direction::Forward)),
         KernelSpec::Points(points_spec(3, 6, 1, PointEval::Interp, Direction::Transpose)),
     ] {
-        let kernel = Kernel::render_all(&spec, Arch::SM_90).unwrap().remove(0);
+        let kernel = render(&spec, 90).remove(0);
         insta::assert_snapshot!(kernel.name(), kernel.source());
     }
 }

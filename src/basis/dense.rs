@@ -8,7 +8,7 @@ use once_cell::sync::OnceCell;
 use super::evaluator::BasisEvaluator;
 use super::tables::missing;
 use super::{Anywhere, DenseTables, Functions};
-use crate::device::{Arrays, DenseKernel, DenseWeightsKernel, Device, ViewMut};
+use crate::device::{DenseKernel, DenseWeightsKernel, Device, ViewMut};
 use crate::element::{CellQuadrature, Element, Space};
 use crate::error::{Error, Result, require};
 use crate::map::LinearMap;
@@ -135,7 +135,7 @@ impl<T: Scalar> DenseBasis<T> {
     /// Fills `output` with the quadrature weights of the reference cell, once for each element that it holds.
     pub fn weights<'a>(&self, output: impl Into<ViewMut<'a, T>>) -> Result<()> {
         let kernel = self.shared.weights.as_ref().ok_or_else(|| missing("weights", "with_weights"))?;
-        kernel.apply(self.arrangement.point_stride, Arrays::without_input(&self.device, output.into())?)
+        kernel.apply(&self.device, self.arrangement.point_stride, output.into())
     }
 
     /// Builds all of the basis's kernels now, as graph capture needs. [`LinearMap::prepare`] builds one map's.

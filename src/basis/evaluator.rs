@@ -5,7 +5,7 @@ use std::fmt;
 use crate::device::{Arrays, BasisKernel, Device};
 use crate::error::Result;
 use crate::map::Evaluator;
-use crate::spec::{Direction, Scalar, Update};
+use crate::spec::{Direction, KernelSpec, Scalar, Update};
 
 /// Some tables, and their kernel in every mode.
 pub(super) struct BasisEvaluator<T, K: BasisKernel<T>> {
@@ -27,6 +27,10 @@ impl<T: Scalar, K: BasisKernel<T>> BasisEvaluator<T, K> {
 }
 
 impl<T: Scalar, K: BasisKernel<T>> Evaluator<T> for BasisEvaluator<T, K> {
+    fn spec(&self, direction: Direction, update: Update) -> KernelSpec {
+        self.kernel(direction, update).spec()
+    }
+
     fn prepare(&self, device: &Device, direction: Direction, update: Update) -> Result<()> {
         self.kernel(direction, update).prepare(device, &self.tables)
     }
@@ -42,6 +46,6 @@ impl<T: Scalar, K: BasisKernel<T>> Evaluator<T> for BasisEvaluator<T, K> {
 
 impl<T, K: BasisKernel<T>> fmt::Debug for BasisEvaluator<T, K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kernels[0][0].spec().fmt(f)
+        fmt::Debug::fmt(&self.kernels[0][0].spec(), f)
     }
 }

@@ -8,7 +8,7 @@ use once_cell::sync::OnceCell;
 use super::evaluator::BasisEvaluator;
 use super::tables::missing;
 use super::{Anywhere, Functions, Nodes, Quadrature, Tables};
-use crate::device::{Arrays, Device, TensorKernel, ViewMut, WeightsKernel};
+use crate::device::{Device, TensorKernel, ViewMut, WeightsKernel};
 use crate::error::Result;
 use crate::map::LinearMap;
 use crate::spec::{
@@ -81,7 +81,7 @@ impl<T: Scalar> TensorBasis<T> {
     /// Fills `output` with the quadrature weights of the reference cell, once for each element that it holds.
     pub fn weights<'a>(&self, output: impl Into<ViewMut<'a, T>>) -> Result<()> {
         let kernel = self.weights.as_ref().ok_or_else(|| missing("weights", "Tables::with_weights"))?;
-        kernel.apply(Arrays::without_input(&self.device, output.into())?)
+        kernel.apply(&self.device, output.into())
     }
 
     /// Builds all of the basis's kernels now, as graph capture needs. [`LinearMap::prepare`] builds one map's.

@@ -40,7 +40,7 @@ impl Helper {
         Self::Deltas { dim, p, weights }
     }
 
-    fn template(self) -> &'static str {
+    pub(super) fn template(self) -> &'static str {
         match self {
             Self::Keys => "grouping/keys.cu",
             Self::Count => "grouping/count.cu",
@@ -95,18 +95,12 @@ pub(super) fn plan(helper: Helper, precision: Precision) -> HelperPlan {
         Helper::Scales { .. } => (128, 0, 128),
         _ => (256, 0, 256),
     };
-    let (template, functions) = (helper.template(), Functions::new(weights, p, precision));
-    let size = |prefix: &str, size: usize, suffix: &str| {
-        if size > 0 { format!("_{prefix}{size}{suffix}") } else { String::new() }
-    };
-    let stem = template.trim_end_matches(".cu").replace('/', "_");
-    let name = format!("{stem}{}{}{}_{precision}", size("", dim, "d"), size("p", p, ""), functions.tag());
-    let launch = Launch { threads, shared_bytes, work: Work::Shares(Shares::of_at_least(min_share)) };
+    let launch = Launch::new(threads, shared_bytes, Work::Shares(Shares::of_at_least(min_share)));
     HelperPlan {
-        header: Header { name, template, launch },
+        header: Header { template: helper.template(), launch },
         spec: Sizes { dim, p, precision },
         num_nodes: p.pow(dim as u32),
-        functions,
+        functions: Functions::new(weights, p, precision),
         faults: FaultKind::ALL,
         batch: BATCH,
         rounding: format!("{:e}", precision.rounding()),

@@ -33,29 +33,36 @@ pub(crate) enum KernelId {
 
 impl KernelId {
     /// Every kernel that using the spec can launch: its own first, then the helpers.
-    pub(super) fn all_of(spec: &KernelSpec) -> Vec<Self> {
-        let with_helpers = |own: Vec<Self>, more: &[Helper], precision| {
+    pub fn all_of(spec: &KernelSpec) -> Vec<Self> {
+        let at_points = |own: Vec<Self>, more: &[Helper], precision| {
             let helpers = more.iter().chain(&Helper::OF_POINT_SETS);
             own.into_iter().chain(helpers.map(|&helper| Self::Helper(helper, precision))).collect()
         };
+        let of_geometry = |spec: &PointsSpec| vec![Helper::Centre, Helper::Invert { dim: spec.dim }];
+        let of_deltas = |spec: &PointsSpec| vec![Helper::scales(spec), Helper::deltas(spec)];
         match *spec {
-            KernelSpec::Tensor(spec) if folds(&spec) => {
-                vec![Self::Tensor(spec, Variant::Folded), Self::Tensor(spec, Variant::General)]
+            KernelSpec::Tensor(spec) => {
+                let variants = folds(&spec).then_some(Variant::Folded).into_iter().chain([Variant::General]);
+                variants.map(|variant| Self::Tensor(spec.canonical(), variant)).collect()
             }
-            KernelSpec::Tensor(spec) => vec![Self::Tensor(spec, Variant::General)],
             KernelSpec::Weights(spec) => vec![Self::Weights(spec)],
             KernelSpec::Dense(spec) => vec![Self::Dense(spec.canonical(), Elements::All)],
             KernelSpec::DenseWeights(precision) => vec![Self::DenseWeights(precision)],
             KernelSpec::Points(spec) => {
-                let spec = spec.canonical();
                 let more = match spec.eval {
-                    PointEval::Source => vec![Helper::scales(&spec), Helper::deltas(&spec)],
-                    _ if spec.metric_rows() > 0 => vec![Helper::Centre, Helper::Invert { dim: spec.dim }],
+                    PointEval::Source => of_deltas(&spec),
+                    _ if spec.metric_rows() > 0 => of_geometry(&spec),
                     _ => Vec::new(),
                 };
-                with_helpers(Self::of_points(&spec), &more, spec.precision)
+                at_points(Self::of_points(&spec.canonical()), &more, spec.precision)
             }
-            KernelSpec::Remap(spec) => with_helpers(Self::of_remap(&spec), &[Helper::Levels], spec.precision),
+            KernelSpec::PointSet(precision) => at_points(Vec::new(), &[], precision),
+            KernelSpec::Geometry(spec) => {
+                at_points(Self::of_points(&spec.of_geometry()), &of_geometry(&spec), spec.precision)
+            }
+            KernelSpec::Deltas(spec) => at_points(Vec::new(), &of_deltas(&spec), spec.precision),
+            KernelSpec::Remap(spec) => at_points(Self::of_remap(&spec), &[Helper::Levels], spec.precision),
+            KernelSpec::Levels(precision) => vec![Self::Helper(Helper::Levels, precision)],
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::dense::TableOrder;
 use super::remap::ColumnTiles;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -11,6 +12,15 @@ pub(crate) struct Launch {
     pub shared_bytes: usize,
     #[serde(flatten)]
     pub work: Work,
+    /// How the kernel reads a table from device memory.
+    #[serde(skip)]
+    pub table: Option<TableOrder>,
+}
+
+impl Launch {
+    pub(super) fn new(threads: usize, shared_bytes: usize, work: Work) -> Self {
+        Self { threads, shared_bytes, work, table: None }
+    }
 }
 
 /// How a call's work is dealt out to blocks.

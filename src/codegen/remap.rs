@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Arch, Header, Launch, Plan, Shares, Work, tag};
-use crate::spec::{LevelCounts, RemapSpec, Update};
+use super::{Arch, Header, Knobs, Launch, Plan, Shares, Work};
+use crate::spec::{LevelCounts, RemapSpec};
 
 /// The fields of one launch, whose addresses are a parameter.
 pub(crate) const MAX_FIELDS: usize = 128;
@@ -66,12 +66,21 @@ impl ColumnTiles {
                 81..=124 => 3,
                 _ => 2,
             },
-
             unroll_visits: 16 / bytes,
             block_batches: bytes / 4,
             spec: *spec,
         };
         (level_registers + spec.point_weights() * bytes / 4 <= 192).then_some(tiles)
+    }
+
+    /// The points are sorted into tiles before any kernel is chosen, so the tiles themselves stay.
+    fn tuned(self, knobs: &mut Knobs) -> Self {
+        Self {
+            min_blocks: knobs.pick("min_blocks", self.min_blocks, [2, 3, 4, 6]),
+            unroll_visits: knobs.pick("unroll_visits", self.unroll_visits, [1, 2, 4]),
+            block_batches: knobs.pick("block_batches", self.block_batches, [1, 2, 4]),
+            ..self
+        }
     }
 
     /// None if the targets need so few of the levels that reading only those is faster.
@@ -109,37 +118,30 @@ pub(super) struct RemapPlan {
     batch_points: usize,
 }
 
-pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch) -> RemapPlan {
-    let mapping = ColumnTiles::new(spec).filter(|_| kernel == RemapKernel::Tiles);
+pub(super) fn plan(spec: &RemapSpec, kernel: RemapKernel, arch: Arch, knobs: &mut Knobs) -> RemapPlan {
+    let mapping =
+        ColumnTiles::new(spec).filter(|_| kernel == RemapKernel::Tiles).map(|tiles| tiles.tuned(knobs));
     // Fewer where their weights would outgrow the least shared memory.
     let batch_points = if spec.point_weights() <= 16 { TRANSPOSE_LEVELS } else { TRANSPOSE_LEVELS / 2 };
-    let launch = match mapping {
-        Some(tiles) => Launch {
-            threads: 32 * tiles.tile_points / tiles.warp_points,
-            shared_bytes: arch.shared_bytes_per_block(),
-            work: Work::Columns(tiles),
-        },
-        None if kernel == RemapKernel::Transpose => Launch {
-            threads: TRANSPOSE_LEVELS,
-            shared_bytes: (TRANSPOSE_LEVELS * (batch_points + 1) + batch_points * spec.point_weights())
-                * spec.precision.bytes(),
-            work: Work::Shares(Shares { waves: 16, ..Shares::of_at_least(1) }),
-        },
-        None => Launch {
-            threads: 128,
-            shared_bytes: 0,
-            work: Work::Shares(Shares { waves: 16, ..Shares::of_at_least(128 * ITEM_ROWS / 2) }),
-        },
+    let mut shares = |least| {
+        Work::Shares(Shares { waves: knobs.pick("waves", 16, [1, 4, 64]), ..Shares::of_at_least(least) })
     };
-    let add = tag(spec.update == Update::Add, "_add");
-    let (template, op, suffix) = match kernel {
-        RemapKernel::Direct => ("remap/direct.cu", add, "_direct"),
-        RemapKernel::Tiles => ("remap/tiles.cu", add, "_tiles"),
-        RemapKernel::Transpose => ("remap/transpose.cu", "_t", ""),
+    let (template, launch) = match mapping {
+        Some(tiles) => {
+            let threads = 32 * tiles.tile_points / tiles.warp_points;
+            ("remap/tiles.cu", Launch::new(threads, arch.shared_bytes_per_block(), Work::Columns(tiles)))
+        }
+        None if kernel == RemapKernel::Transpose => {
+            let shared_len = TRANSPOSE_LEVELS * (batch_points + 1) + batch_points * spec.point_weights();
+            (
+                "remap/transpose.cu",
+                Launch::new(TRANSPOSE_LEVELS, shared_len * spec.precision.bytes(), shares(1)),
+            )
+        }
+        None => ("remap/direct.cu", Launch::new(128, 0, shares(128 * ITEM_ROWS / 2))),
     };
-    let name = format!("remap_interp{op}_{}d_p{}_{}{suffix}", spec.dim, spec.p, spec.precision);
     RemapPlan {
-        header: Header { name, template, launch },
+        header: Header { template, launch },
         spec: *spec,
         mapping,
         num_nodes: spec.num_nodes(),

@@ -17,11 +17,9 @@ struct WeightsPlan<S> {
 }
 
 pub(super) fn plan(spec: &WeightsSpec) -> impl Plan + use<> {
-    let WeightsSpec { dim, q, precision } = *spec;
-    let name = format!("tensor_weights_{dim}d_q{q}_{precision}");
-    let launch = launch(spec.num_points(), q * precision.bytes());
+    let launch = launch(spec.num_points(), spec.q * spec.precision.bytes());
     WeightsPlan {
-        header: Header { name, template: "tensor/weights.cu", launch },
+        header: Header { template: "tensor/weights.cu", launch },
         spec: *spec,
         num_points: spec.num_points(),
     }
@@ -33,9 +31,8 @@ pub(super) fn plan_dense(precision: Precision) -> impl Plan {
     struct Spec {
         precision: Precision,
     }
-    let name = format!("dense_weights_{precision}");
     WeightsPlan {
-        header: Header { name, template: "dense/weights.cu", launch: launch(1, 0) },
+        header: Header { template: "dense/weights.cu", launch: launch(1, 0) },
         spec: Spec { precision },
         num_points: 1,
     }
@@ -48,7 +45,7 @@ fn launch(items_per_elem: usize, shared_bytes: usize) -> Launch {
         max_tile_len: THREADS * VALUES_PER_THREAD,
         blocks_per_tile: 1,
     };
-    Launch { threads: THREADS, shared_bytes, work: Work::Tiles(tiles) }
+    Launch::new(THREADS, shared_bytes, Work::Tiles(tiles))
 }
 
 impl<S: Serialize> Plan for WeightsPlan<S> {

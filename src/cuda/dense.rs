@@ -7,10 +7,10 @@ use super::memory::Address;
 use super::point_set::SetArgument;
 use super::stream::Stream;
 use super::tables::Table;
-use crate::codegen::{Elements, KernelId, pack_dense_table};
+use crate::codegen::{Elements, KernelId};
 use crate::error::Result;
 use crate::math::Matrix;
-use crate::spec::{DenseSpec, Direction, Scalar};
+use crate::spec::{DenseSpec, Scalar};
 
 pub(crate) struct DenseKernel {
     function: Arc<Function>,
@@ -19,24 +19,13 @@ pub(crate) struct DenseKernel {
 
 impl DenseKernel {
     /// Components that do not interleave count as further elements.
-    pub fn for_all<T: Scalar>(stream: &Stream, spec: &DenseSpec, table: &Arc<Matrix>) -> Result<Self> {
-        let spec = spec.canonical();
-        Self::new::<T>(stream, stream.gpu.function(KernelId::Dense(spec, Elements::All))?, &spec, table)
+    pub fn for_all(stream: &Stream, spec: &DenseSpec, table: &Arc<Matrix>) -> Result<Self> {
+        Self::new(stream, stream.gpu.function(KernelId::Dense(spec.canonical(), Elements::All))?, table)
     }
 
-    /// The function is the spec's.
-    pub(super) fn new<T: Scalar>(
-        stream: &Stream,
-        function: Arc<Function>,
-        spec: &DenseSpec,
-        table: &Arc<Matrix>,
-    ) -> Result<Self> {
-        Ok(Self {
-            function,
-            table: Table::new(stream, table, spec.direction, || {
-                pack_dense_table::<T>(spec, stream.gpu.arch, table)
-            })?,
-        })
+    pub(super) fn new(stream: &Stream, function: Arc<Function>, table: &Arc<Matrix>) -> Result<Self> {
+        let order = function.plan.table.expect("a dense kernel has a table");
+        Ok(Self { function, table: Table::new(stream, table, Some(order), || order.pack(table))? })
     }
 
     /// Of a kernel for all elements.
@@ -88,7 +77,7 @@ impl DenseWeightsKernel {
         };
         Ok(Self {
             function: stream.gpu.function(KernelId::DenseWeights(T::PRECISION))?,
-            weights: Table::new(stream, weights, Direction::Forward, pack)?,
+            weights: Table::new(stream, weights, None, pack)?,
             num_points: weights.cols() as u32,
         })
     }

@@ -9,7 +9,7 @@ use cudarc::driver::{result, sys};
 use super::context::Context;
 use super::driver::During;
 use super::stream::Stream;
-use crate::codegen::{Grid, Kernel, Launch, ShareGrid, Shares, Work};
+use crate::codegen::{ColumnTiles, Grid, Kernel, Launch, ShareGrid, Shares, Work};
 use crate::error::{Error, Result, require};
 
 const MAX_BLOCKS: usize = i32::MAX as usize;
@@ -97,6 +97,12 @@ impl Function {
     pub fn shares(&self) -> &Shares {
         let Work::Shares(shares) = &self.plan.work else { unreachable!("the plan has no shares") };
         shares
+    }
+
+    /// Of a kernel that remaps whole columns.
+    pub fn columns(&self) -> &ColumnTiles {
+        let Work::Columns(columns) = &self.plan.work else { unreachable!("the plan has no columns") };
+        columns
     }
 
     /// The blocks that it takes for so much work.

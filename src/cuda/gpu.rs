@@ -11,7 +11,7 @@ use super::faults::FaultWord;
 use super::function::Function;
 use super::memory::Address;
 use super::tables::Tables;
-use crate::codegen::{Arch, Kernel, KernelId};
+use crate::codegen::{Arch, KernelId};
 use crate::error::{Error, Result};
 use crate::jit::{Jit, JitOptions, MemoryCache, Version};
 
@@ -19,7 +19,7 @@ pub(super) struct Gpu {
     pub info: GpuInfo,
     pub arch: Arch,
     driver: Version,
-    jit: Jit,
+    pub jit: Jit,
     functions: MemoryCache<KernelId, Arc<Function>>,
     /// By stream.
     pub fault_words: DashMap<usize, FaultWord>,
@@ -74,7 +74,7 @@ impl Gpu {
     /// Renders, compiles and loads the kernel, as far as that has not been done.
     pub fn function(&self, id: KernelId) -> Result<Arc<Function>> {
         self.functions.get_or_build(id, || {
-            let kernel = Kernel::render(id, self.arch)?;
+            let kernel = self.jit.render_one(id, self.arch)?;
             // Before 12.3, an overlapped launch cannot be captured in a graph.
             let overlaps = self.arch >= Arch::SM_90 && self.driver >= Version::new(12, 3);
             let load = |image: &[u8]| Function::load(&self.context, &kernel, image, overlaps);

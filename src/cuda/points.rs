@@ -53,10 +53,9 @@ impl<T: Scalar> PointKernel<T> {
         let dense = Some(&functions[0])
             .filter(|dense| tables.has_other_forms() || !dense.shares().needs_other_forms)
             .cloned();
-        let convert =
-            |(dense, table)| DenseKernel::new::<T>(stream, Arc::clone(&functions[2]), &dense, table);
+        let convert = |(function, table)| DenseKernel::new(stream, Arc::clone(function), table);
         Ok(Self {
-            conversion: spec.conversion().zip(tables.to_lattice.as_ref()).map(convert).transpose()?,
+            conversion: functions.get(2).zip(tables.to_lattice.as_ref()).map(convert).transpose()?,
             kernels: Kernels { spec: *spec, dense, sparse: Arc::clone(&functions[1]) },
             tables: tables.packed(),
         })

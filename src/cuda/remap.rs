@@ -83,7 +83,6 @@ struct TilesArgument {
 }
 
 struct Tiles {
-    plan: ColumnTiles,
     count: usize,
     points: Allocation,
     visits: Allocation,
@@ -150,8 +149,10 @@ impl Remapper {
                 (*entry, some.count) = ([first, elem_stride as u64], some.count + 1);
             }
             let count = some.count as usize;
-            let tiled =
-                self.tiles.as_ref().and_then(|tiles| Some((tiles, tiles.plan.batch(&levels.counts, count)?)));
+            let tiled = self
+                .tiles
+                .as_ref()
+                .and_then(|tiles| Some((tiles, functions[1].columns().batch(&levels.counts, count)?)));
             // SAFETY: these are the parameters of `remap/tiles.cu` and `remap/direct.cu`.
             unsafe {
                 match tiled.filter(|(_, batch)| batch.shared_bytes <= functions[1].plan.shared_bytes) {
@@ -277,7 +278,6 @@ impl Tiles {
             &weights[point_of(index).min(elems.len() - 1) * point_weights..][..point_weights]
         };
         Ok(Self {
-            plan,
             count,
             points: Allocation::with_values(
                 stream,

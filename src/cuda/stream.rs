@@ -9,7 +9,7 @@ use cudarc::driver::{result, sys};
 use super::driver::{During, GpuInfo};
 use super::gpu::Gpu;
 use crate::error::{Result, require};
-use crate::jit::JitOptions;
+use crate::jit::{Jit, JitOptions};
 
 #[derive(Clone)]
 pub(crate) struct Stream {
@@ -45,6 +45,10 @@ impl Stream {
 
     pub fn info(&self) -> &GpuInfo {
         &self.gpu.info
+    }
+
+    pub fn jit(&self) -> &Jit {
+        &self.gpu.jit
     }
 
     pub fn shares_gpu_with(&self, other: &Self) -> bool {

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use super::gpu::Gpu;
 use super::memory::{Address, Allocation};
 use super::stream::Stream;
+use crate::codegen::TableOrder;
 use crate::error::Result;
 use crate::math::Matrix;
-use crate::spec::Direction;
 
 /// Any stream may still be reading a table that has been dropped, so freeing it must wait for the whole GPU. That would
 /// break a graph capture on any thread, and so it is put off until this much is to be gained.
@@ -17,7 +17,7 @@ const MAX_DROPPED_BYTES: usize = 256 << 20;
 const MIN_COUNTED_BYTES: usize = 128 << 10;
 
 /// By the address of the matrix, which its entry keeps from being used again.
-type Entries = HashMap<(usize, Direction), Entry>;
+type Entries = HashMap<(usize, Option<TableOrder>), Entry>;
 
 #[derive(Default)]
 pub(super) struct Tables(Mutex<Entries>);
@@ -28,21 +28,21 @@ struct Entry {
     bytes: usize,
 }
 
-/// A matrix in device memory, in the form that one direction's kernels read.
+/// A matrix in device memory, in the form that some kernels read.
 pub(super) struct Table {
     pub address: Address,
     _matrix: Arc<Matrix>,
 }
 
 impl Table {
-    /// `pack` gives the same bytes whenever the matrix and the direction are the same. An upload waits for the stream.
+    /// `pack` gives the same bytes whenever the matrix and the order are the same. An upload waits for the stream.
     pub fn new(
         stream: &Stream,
         matrix: &Arc<Matrix>,
-        direction: Direction,
+        order: Option<TableOrder>,
         pack: impl FnOnce() -> Vec<u8>,
     ) -> Result<Self> {
-        let (tables, key) = (&stream.gpu.tables, (Arc::as_ptr(matrix).addr(), direction));
+        let (tables, key) = (&stream.gpu.tables, (Arc::as_ptr(matrix).addr(), order));
         let known = tables.lock().get(&key).map(|entry| entry.address);
         let address = match known {
             Some(address) => address,

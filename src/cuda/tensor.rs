@@ -17,7 +17,7 @@ pub(crate) struct TensorKernel<T> {
 impl<T: Scalar> TensorKernel<T> {
     pub fn new(stream: &Stream, spec: &TensorSpec, tables: &TensorTables) -> Result<Self> {
         let variant = if folds(spec) && tables.are_symmetric() { Variant::Folded } else { Variant::General };
-        let function = stream.gpu.function(KernelId::Tensor(*spec, variant))?;
+        let function = stream.gpu.function(KernelId::Tensor(spec.canonical(), variant))?;
         Ok(Self { function, tables: pack_tables(spec, variant, tables) })
     }
 

@@ -1,16 +1,14 @@
 //! What the kernels of tensor and non-tensor bases have in common.
 
-use std::fmt::Debug;
-
 use super::{Arrays, Device};
 use crate::error::{Result, require};
-use crate::spec::check_num_elem;
+use crate::spec::{KernelSpec, check_num_elem};
 
 /// One spec's kernel, which is built at its first use and serves one processor. It is always given the same tables.
 pub(crate) trait BasisKernel<T>: Send + Sync {
     type Tables: Send + Sync;
 
-    fn spec(&self) -> impl Debug;
+    fn spec(&self) -> KernelSpec;
     /// In the input and in the output.
     fn values_per_elem(&self) -> (usize, usize);
     fn prepare(&self, device: &Device, tables: &Self::Tables) -> Result<()>;

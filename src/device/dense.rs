@@ -1,16 +1,15 @@
 //! The dense family's kernels on whichever device, and the lengths that their arrays must have.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
-use super::Device;
 use super::arrays::{Arrays, Located};
 use super::basis::{BasisKernel, whole_elems};
+use super::{Device, ViewMut};
 use crate::error::{Result, require};
 use crate::math::Matrix;
-use crate::spec::{DenseSpec, Scalar};
+use crate::spec::{DenseSpec, KernelSpec, Scalar};
 use crate::{cpu, cuda};
 
 pub(crate) struct DenseKernel<T> {
@@ -29,15 +28,15 @@ impl<T: Scalar> DenseKernel<T> {
     }
 
     fn on_gpu(&self, stream: &cuda::Stream, table: &Arc<Matrix>) -> Result<&cuda::DenseKernel> {
-        self.cuda.get_or_try_init(|| cuda::DenseKernel::for_all::<T>(stream, &self.spec, table))
+        self.cuda.get_or_try_init(|| cuda::DenseKernel::for_all(stream, &self.spec, table))
     }
 }
 
 impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
     type Tables = Arc<Matrix>;
 
-    fn spec(&self) -> impl Debug {
-        self.spec
+    fn spec(&self) -> KernelSpec {
+        KernelSpec::Dense(self.spec)
     }
 
     fn values_per_elem(&self) -> (usize, usize) {
@@ -89,11 +88,14 @@ impl<T: Scalar> DenseWeightsKernel<T> {
     }
 
     pub fn prepare(&self, device: &Device) -> Result<()> {
+        device.record(|| KernelSpec::DenseWeights(T::PRECISION))?;
         device.cuda_stream().map_or(Ok(()), |stream| self.on_gpu(stream).map(drop))
     }
 
     /// An element has `stride` places, at least one for each weight.
-    pub fn apply(&self, stride: usize, arrays: Arrays<'_, T>) -> Result<()> {
+    pub fn apply(&self, device: &Device, stride: usize, output: ViewMut<'_, T>) -> Result<()> {
+        device.record(|| KernelSpec::DenseWeights(T::PRECISION))?;
+        let arrays = Arrays::without_input(device, output)?;
         whole_elems("output", arrays.output_len, stride)?;
         match arrays.located {
             Located::Host { output, .. } => output

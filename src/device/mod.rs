@@ -25,12 +25,15 @@ pub use view::{View, ViewMut};
 
 use std::ffi::c_void;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use self::view::Place;
 use crate::cuda::{GpuInfo, Stream};
 use crate::error::{Error, Result, require};
-use crate::jit::JitOptions;
+use crate::jit::{Jit, JitOptions, variable};
+use crate::manifest::Recorder;
+use crate::spec::KernelSpec;
 
 /// The CPU, or a GPU with the stream that work is queued on. Clones share everything.
 ///
@@ -39,6 +42,7 @@ use crate::jit::JitOptions;
 #[derive(Clone)]
 pub struct Device {
     backend: Backend,
+    recorder: Option<Arc<Recorder>>,
 }
 
 #[derive(Clone)]
@@ -50,19 +54,19 @@ enum Backend {
 impl Device {
     /// The CPU. Calls on it return when their work is done.
     pub fn cpu() -> Self {
-        Self { backend: Backend::Cpu { fallback_reason: None } }
+        Self::new(Backend::Cpu { fallback_reason: None })
     }
 
     /// A GPU, in its primary context and with a new stream, under [`JitOptions::from_env`].
     ///
     /// It needs NVRTC, or else a disk cache that was warmed for its architecture.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        Self::cuda_with(ordinal, JitOptions::from_env())
+        Self::cuda_with(ordinal, JitOptions::from_env()?)
     }
 
     /// As [`Device::cuda`], with the caller's options.
     pub fn cuda_with(ordinal: usize, options: JitOptions) -> Result<Self> {
-        Ok(Self { backend: Backend::Cuda(Stream::open(ordinal, options)?) })
+        Ok(Self::new(Backend::Cuda(Stream::open(ordinal, options)?)))
     }
 
     /// The same GPU and kernels, on the caller's `CUstream` or `cudaStream_t`. Null is the default stream.
@@ -77,9 +81,23 @@ impl Device {
     pub unsafe fn with_stream(&self, stream: *mut c_void) -> Result<Self> {
         match &self.backend {
             Backend::Cpu { .. } => Err(Error::InvalidArgument("the CPU device has no streams".to_owned())),
-            // SAFETY: the caller vouches for the stream.
-            Backend::Cuda(own) => Ok(Self { backend: Backend::Cuda(unsafe { own.borrow(stream) }?) }),
+            Backend::Cuda(own) => {
+                // SAFETY: the caller vouches for the stream.
+                let backend = Backend::Cuda(unsafe { own.borrow(stream) }?);
+                Ok(Self { backend, recorder: self.recorder.clone() })
+            }
         }
+    }
+
+    /// The same device, which adds every kernel that is used through it to a [`Manifest`](crate::Manifest) file. The CPU
+    /// adds those that a GPU would use. `BASISJIT_RECORD` does the same for every new device.
+    pub fn recording_to(&self, path: impl AsRef<Path>) -> Self {
+        Self { backend: self.backend.clone(), recorder: Some(Arc::new(Recorder::new(path.as_ref()))) }
+    }
+
+    /// A GPU's compiler and cache, with their [`stats`](Jit::stats).
+    pub fn jit(&self) -> Option<&Jit> {
+        self.cuda_stream().map(Stream::jit)
     }
 
     /// The `CUstream` that work is queued on, or `None` for the CPU.
@@ -131,6 +149,19 @@ impl Device {
         };
         require!(same, "{} is neither {} nor made from it by `with_stream`", other.place(), self.place());
         Ok(())
+    }
+
+    /// Whatever can launch kernels calls this first, on any device.
+    #[inline]
+    pub(crate) fn record(&self, spec: impl FnOnce() -> KernelSpec) -> Result<()> {
+        self.recorder.as_ref().map_or(Ok(()), |recorder| recorder.record(spec()))
+    }
+
+    fn new(backend: Backend) -> Self {
+        Self {
+            backend,
+            recorder: variable("BASISJIT_RECORD").map(|path| Arc::new(Recorder::new(path.as_ref()))),
+        }
     }
 
     fn cuda_stream(&self) -> Option<&Stream> {

@@ -5,7 +5,9 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Wea
 use super::resident::{Reporting, Resident};
 use super::{Buffer, Device, View};
 use crate::error::{Result, require};
-use crate::spec::{Faults, Grouping, Integer, PointTables, PointsSpec, Scalar, check_num_points};
+use crate::spec::{
+    Faults, Grouping, Integer, KernelSpec, PointEval, PointTables, PointsSpec, Scalar, check_num_points,
+};
 use crate::{cpu, cuda};
 
 /// All that stays the same while points move.
@@ -76,6 +78,7 @@ fn index_of<T, V>(metrics: &[Metric<T, V>], source: &Arc<MetricSource>) -> usize
 impl<T: Scalar> PointSet<T> {
     /// It has no points until they are moved.
     pub fn new(device: &Device, form: PointForm<T>, grouping: Grouping) -> Result<Self> {
+        device.record(|| KernelSpec::PointSet(T::PRECISION))?;
         let (num_elem, rows) = (form.num_elem, form.position_rows());
         let store = match device.cuda_stream() {
             None => Store::Cpu(cpu::PointSet::new(num_elem, rows), Vec::new()),
@@ -138,6 +141,9 @@ impl<T: Scalar> PointSet<T> {
 
     /// Keeps a copy of the nodal values, and the metric that follows from them.
     pub fn add_metric(&self, device: &Device, source: &Arc<MetricSource>, nodal: View<'_, T>) -> Result<()> {
+        let kind =
+            if source.spec.eval == PointEval::Source { KernelSpec::Deltas } else { KernelSpec::Geometry };
+        device.record(|| kind(source.spec))?;
         let (owner, copy) =
             (Arc::downgrade(source), device.duplicate(self.check_nodal(source, nodal.len())?, nodal)?);
         match (&mut self.write()?.store, device.cuda_stream()) {

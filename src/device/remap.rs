@@ -8,7 +8,8 @@ use super::resident::{Reporting, Resident};
 use super::{Device, View, ViewMut};
 use crate::error::{Result, require};
 use crate::spec::{
-    Columns, Direction, Faults, FieldLayout, Integer, LevelCounts, RemapSpec, Scalar, Target, Update,
+    Columns, Direction, Faults, FieldLayout, Integer, KernelSpec, LevelCounts, RemapSpec, Scalar, Target,
+    Update,
 };
 use crate::{cpu, cuda};
 
@@ -33,6 +34,7 @@ impl<T: Scalar> TargetList<T> {
         levels: [View<'_, I>; 2],
         xi: View<'_, T>,
     ) -> Result<Self> {
+        device.record(|| KernelSpec::Levels(T::PRECISION))?;
         let store = match device.cuda_stream() {
             None => TargetStore::Cpu(RwLock::default()),
             Some(stream) => TargetStore::Gpu(cuda::Levels::new::<T>(stream, counts)?),
@@ -121,7 +123,12 @@ impl<T: Scalar> RemapKernels<T> {
         Ok(Self { device: device.clone(), num_points, spec, num_elem, fill, store })
     }
 
+    pub fn spec(&self, direction: Direction, update: Update) -> KernelSpec {
+        KernelSpec::Remap(RemapSpec { direction, update, ..self.spec })
+    }
+
     pub fn prepare(&self, direction: Direction, update: Update) -> Result<()> {
+        self.device.record(|| self.spec(direction, update))?;
         match (&self.store, self.device.cuda_stream()) {
             (ColumnStore::Gpu(remapper), Some(stream)) => remapper.prepare(stream, direction, update),
             _ => Ok(()),
@@ -151,6 +158,7 @@ impl<T: Scalar> RemapKernels<T> {
         arrays: impl Iterator<Item = &'a FieldArray<'a, T>> + Clone,
         mut output: ViewMut<'_, T>,
     ) -> Result<()> {
+        self.device.record(|| self.spec(Direction::Forward, update))?;
         self.check_levels(levels)?;
         let (counts, mut num_fields) = (&levels.counts, 0);
         output.view.check_on("output", &self.device)?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Backend, Device};
 use crate::error::{Error, Result};
+use crate::jit::{JitOptions, variable};
 
 impl Device {
     /// The device that `BASISJIT_DEVICE` names, as in [`Device::from_name`]. Without that variable, the
@@ -12,7 +13,8 @@ impl Device {
     /// A GPU that is there but cannot be used also gives the CPU, with a warning through `tracing` and a
     /// [`fallback_reason`](Device::fallback_reason).
     pub fn auto() -> Result<Self> {
-        if let Some(name) = std::env::var_os("BASISJIT_DEVICE").filter(|name| !name.is_empty()) {
+        let options = JitOptions::from_env()?;
+        if let Some(name) = variable("BASISJIT_DEVICE") {
             return Self::from_name(&name.to_string_lossy()).map_err(|error| match error {
                 Error::InvalidArgument(message) => {
                     Error::InvalidArgument(format!("BASISJIT_DEVICE: {message}"))
@@ -20,12 +22,12 @@ impl Device {
                 error => error,
             });
         }
-        Ok(match Self::cuda(0) {
+        Ok(match Self::cuda_with(0, options) {
             Ok(device) => device,
             Err(Error::NoGpu(_)) => Self::cpu(),
             Err(reason) => {
                 tracing::warn!("running on the CPU, since the GPU cannot be used: {reason}");
-                Self { backend: Backend::Cpu { fallback_reason: Some(Arc::new(reason)) } }
+                Self::new(Backend::Cpu { fallback_reason: Some(Arc::new(reason)) })
             }
         })
     }

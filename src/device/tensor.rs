@@ -1,14 +1,12 @@
 //! The tensor family's kernels on whichever device, and the lengths that their arrays must have.
 
-use std::fmt::Debug;
-
 use once_cell::sync::OnceCell;
 
-use super::Device;
 use super::arrays::{Arrays, Located};
 use super::basis::{BasisKernel, whole_elems};
+use super::{Device, ViewMut};
 use crate::error::{Result, require};
-use crate::spec::{Direction, Eval, Scalar, TensorSpec, TensorTables, WeightsSpec};
+use crate::spec::{Direction, Eval, KernelSpec, Scalar, TensorSpec, TensorTables, WeightsSpec};
 use crate::{cpu, cuda};
 
 pub(crate) struct TensorKernel<T> {
@@ -46,8 +44,8 @@ impl<T: Scalar> TensorKernel<T> {
 impl<T: Scalar> BasisKernel<T> for TensorKernel<T> {
     type Tables = TensorTables;
 
-    fn spec(&self) -> impl Debug {
-        self.spec
+    fn spec(&self) -> KernelSpec {
+        KernelSpec::Tensor(self.spec)
     }
 
     fn values_per_elem(&self) -> (usize, usize) {
@@ -92,6 +90,7 @@ impl<T: Scalar> WeightsKernel<T> {
     }
 
     pub fn prepare(&self, device: &Device) -> Result<()> {
+        device.record(|| KernelSpec::Weights(self.spec))?;
         match device.cuda_stream() {
             None => _ = self.on_cpu(),
             Some(stream) => _ = self.on_gpu(stream)?,
@@ -99,7 +98,9 @@ impl<T: Scalar> WeightsKernel<T> {
         Ok(())
     }
 
-    pub fn apply(&self, arrays: Arrays<'_, T>) -> Result<()> {
+    pub fn apply(&self, device: &Device, output: ViewMut<'_, T>) -> Result<()> {
+        device.record(|| KernelSpec::Weights(self.spec))?;
+        let arrays = Arrays::without_input(device, output)?;
         let num_elem = whole_elems("output", arrays.output_len, self.spec.num_points())?;
         match arrays.located {
             Located::Host { output, .. } => self.on_cpu().apply(output),

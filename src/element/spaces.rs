@@ -29,6 +29,15 @@ impl Space {
         }
     }
 
+    /// The name in manifests and on the command line.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::H1 => "h1",
+            Self::HDiv => "hdiv",
+            Self::HCurl => "hcurl",
+        }
+    }
+
     /// `grad`, `div` or `curl`.
     pub fn derivative_name(self) -> &'static str {
         match self {

@@ -1,83 +1,123 @@
-//! From source to a binary: NVRTC behind a disk cache. It needs no GPU.
+//! From a spec to a binary: tuned plans, and NVRTC behind a disk cache. It needs no GPU.
 
-mod disk;
+mod cache;
+mod dumps;
 mod library;
+mod load;
+mod log;
 mod memory;
 mod nvrtc;
+mod options;
+mod tuning;
 mod version;
+mod warm_up;
+mod worker;
 
+pub use cache::{Cache, CacheEntry, Removed};
+pub use log::Resources;
 pub(crate) use memory::MemoryCache;
 pub use nvrtc::Format;
+pub use options::JitOptions;
+pub(crate) use options::variable;
+pub use tuning::{Tuned, Tuning};
 pub use version::Version;
+pub use warm_up::{Failed, WarmUp, Warmed};
 
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
+use std::time::Duration;
 
-use etcetera::BaseStrategy;
+use dashmap::DashMap;
 
-use self::disk::{DiskCache, Slot};
+use self::dumps::Dumps;
 use self::nvrtc::Nvrtc;
-use crate::codegen::{Arch, Kernel};
+use crate::codegen::{Arch, Choices, Kernel, KernelId, Templates};
 use crate::error::{Error, Result};
+use crate::files::absolute;
+use crate::spec::KernelSpec;
 
-/// Where the compiler and its cache are.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct JitOptions {
-    /// The disk cache, or `None` to keep kernels in memory only.
-    pub cache_dir: Option<PathBuf>,
-    /// The NVRTC library, or `None` for the one on the system's search path.
-    pub nvrtc: Option<PathBuf>,
-}
-
-impl JitOptions {
-    /// `BASISJIT_CACHE_DIR`, else `basisjit` in the user's cache folder; and `BASISJIT_NVRTC`.
-    pub fn from_env() -> Self {
-        let path = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let user_cache = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("basisjit"));
-        Self { cache_dir: path("BASISJIT_CACHE_DIR").or_else(user_cache), nvrtc: path("BASISJIT_NVRTC") }
-    }
-}
-
-/// How a warm-up came by a kernel.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Warmed {
-    /// It was in the disk cache already.
-    Found,
-    /// It was compiled and stored.
-    Compiled,
-}
-
-/// The compiler and the disk cache. A CUDA [`Device`](crate::Device) has its own; this is for warm-ups and dumps.
+/// The templates, the tuning tables, the compiler and the disk cache. A CUDA [`Device`](crate::Device) has its own.
 ///
 /// ```no_run
-/// use basisjit::{Arch, Jit, JitOptions, Kernel, KernelSpec, Precision, WeightsSpec};
+/// use basisjit::{Arch, Jit, JitOptions, Manifest};
 ///
-/// let jit = Jit::new(JitOptions::from_env());
-/// let spec = KernelSpec::Weights(WeightsSpec { dim: 3, q: 5, precision: Precision::F64 });
-/// for kernel in Kernel::render_all(&spec, Arch::SM_90)? {
-///     jit.warm(&kernel)?;
-/// }
+/// let jit = Jit::new(JitOptions::from_env()?);
+/// let warmed = jit.warm_up(Manifest::read("kernels.toml")?.specs(), &[Arch::SM_90]).run()?;
+/// println!("{warmed}");
+/// warmed.check()?;
 /// # Ok::<(), basisjit::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Jit {
     nvrtc_path: Option<PathBuf>,
     nvrtc: OnceLock<Result<Nvrtc>>,
-    disk: DiskCache,
+    template_dir: Option<PathBuf>,
+    templates: OnceLock<Result<Arc<Templates>>>,
+    given_tuning: Option<Tuning>,
+    tunings: DashMap<Arch, Tuning>,
+    cache: Option<Cache>,
+    strict: bool,
+    dumps: Dumps,
+    stats: Mutex<JitStats>,
+    /// That the cache cannot be written.
+    warned: Once,
+}
+
+/// What a [`Jit`] has done so far. A device asks it only once for each kernel.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JitStats {
+    /// Kernels that came from the disk cache.
+    pub hits: u64,
+    /// Kernels that were not in it.
+    pub misses: u64,
+    /// Calls of NVRTC, for misses and for dumps.
+    pub compilations: u64,
+    /// The sum of their wall times.
+    pub compile_time: Duration,
+}
+
+/// What NVRTC made of a kernel.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Binary {
+    /// The cubin or the PTX.
+    pub image: Vec<u8>,
+    /// What NVRTC said.
+    pub log: String,
+    /// Of a cubin.
+    pub resources: Option<Resources>,
 }
 
 impl Jit {
     /// Nothing is loaded or created until it is needed.
     pub fn new(options: JitOptions) -> Self {
-        // The program may change its working directory later.
-        let cache_dir = options.cache_dir.map(|dir| std::path::absolute(&dir).unwrap_or(dir));
-        Self { nvrtc_path: options.nvrtc, nvrtc: OnceLock::new(), disk: DiskCache::new(cache_dir) }
+        let JitOptions { cache_dir, cache_bytes, strict, nvrtc, dump_dir, template_dir, tuning } = options;
+        Self {
+            nvrtc_path: nvrtc,
+            nvrtc: OnceLock::new(),
+            template_dir: template_dir.as_deref().map(absolute),
+            templates: OnceLock::new(),
+            given_tuning: tuning,
+            tunings: DashMap::new(),
+            cache: cache_dir.map(|folder| Cache::new(absolute(&folder), cache_bytes)),
+            strict,
+            dumps: Dumps::new(dump_dir.as_deref().map(absolute)),
+            stats: Mutex::default(),
+            warned: Once::new(),
+        }
     }
 
-    /// The folder of the disk cache.
-    pub fn cache_dir(&self) -> Option<&Path> {
-        self.disk.root()
+    /// The disk cache, or an error if there is none.
+    pub fn cache(&self) -> Result<&Cache> {
+        self.cache
+            .as_ref()
+            .ok_or_else(|| Error::Cache("there is no cache folder (set BASISJIT_CACHE_DIR)".to_owned()))
+    }
+
+    /// Its counters.
+    pub fn stats(&self) -> JitStats {
+        *self.stats.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// NVRTC's version, or why it cannot be loaded.
@@ -91,55 +131,52 @@ impl Jit {
         driver.map_or(self.nvrtc(), |driver| self.nvrtc_for(arch, driver))?.best_format(arch)
     }
 
-    /// Compiles the kernel without the cache.
-    pub fn compile(&self, kernel: &Kernel, format: Format) -> Result<Vec<u8>> {
-        let mut image = self.nvrtc()?.compile(kernel, format)?;
-        if format == Format::Ptx {
-            image.pop_if(|last| *last == 0);
-        }
-        Ok(image)
+    /// Renders every kernel that using `spec` can launch on `arch`, whatever the data. Its own come first.
+    /// Helpers follow, which other specs may share.
+    pub fn render(&self, spec: &KernelSpec, arch: Arch) -> Result<Vec<Kernel>> {
+        spec.validate()?;
+        KernelId::all_of(spec).into_iter().map(|id| self.render_one(id, arch)).collect()
     }
 
-    /// Makes sure that the disk cache holds the kernel. Here, a cache that cannot be written is an error.
-    pub fn warm(&self, kernel: &Kernel) -> Result<Warmed> {
-        let nvrtc = self.nvrtc()?;
-        let slot = self.disk.slot(kernel);
-        if find(kernel, &slot, &[nvrtc.version], |_| Ok(())).is_some() {
-            return Ok(Warmed::Found);
-        }
-        slot.write(nvrtc.version, &build(kernel, nvrtc)?).map_err(Error::Cache)?;
-        Ok(Warmed::Compiled)
+    /// The same kernel with other choices in its plan. One that its [`knobs`](Kernel::knobs) do not offer is ignored.
+    pub fn render_with(&self, kernel: &Kernel, choices: &Choices) -> Result<Kernel> {
+        Kernel::render(kernel.id, kernel.arch(), self.templates()?, choices)
     }
 
-    /// Checks that a GPU can get kernels, from NVRTC or else from a warmed cache.
-    pub(crate) fn check_serves(&self, arch: Arch, driver: Version) -> Result<()> {
-        match self.nvrtc_for(arch, driver) {
-            Err(error) if !self.disk.has_kernels_for(arch, driver) => Err(error),
-            _ => Ok(()),
-        }
+    /// The names and texts of the templates that a kernel may use. A template's file has `.tera` after its name.
+    pub fn templates_of(&self, kernel: &Kernel) -> Result<Vec<(&str, &str)>> {
+        Ok(self.templates()?.used_by(kernel.template))
     }
 
-    /// Gives `load` the kernel's binary, from the cache if that loads, else compiled anew.
-    pub(crate) fn load<T>(
-        &self,
-        kernel: &Kernel,
-        driver: Version,
-        load: impl Fn(&[u8]) -> Result<T>,
-    ) -> Result<T> {
-        let slot = self.disk.slot(kernel);
-        let nvrtc = self.nvrtc_for(kernel.arch(), driver);
-        let versions = nvrtc.as_ref().map_or_else(|_| slot.versions_for(driver), |nvrtc| vec![nvrtc.version]);
-        if let Some(loaded) = find(kernel, &slot, &versions, &load) {
-            return Ok(loaded);
+    pub(crate) fn render_one(&self, id: KernelId, arch: Arch) -> Result<Kernel> {
+        let choices_in = |tuning: &Tuning| tuning.kernels.get(&id.name()).map(|tuned| tuned.choices.clone());
+        let choices = match &self.given_tuning {
+            Some(tuning) => choices_in(tuning),
+            None => choices_in(&self.tunings.entry(arch).or_insert_with(|| self.read_tuning(arch))),
+        };
+        Kernel::render(id, arch, self.templates()?, &choices.unwrap_or_default())
+    }
+
+    /// The built-in table, overruled by the stored one.
+    fn read_tuning(&self, arch: Arch) -> Tuning {
+        let mut tuning = Tuning::built_in(arch);
+        match self.cache.as_ref().map(|cache| cache.tuning(arch)) {
+            Some(Ok(stored)) => tuning.kernels.extend(stored.kernels),
+            Some(Err(error)) => tracing::warn!("{error}; it is not used"),
+            None => {}
         }
-        let nvrtc = nvrtc.map_err(|error| {
-            Error::Toolchain(format!("{} is not in the cache and cannot be compiled: {error}", kernel.name()))
-        })?;
-        let image = build(kernel, nvrtc)?;
-        if let Err(problem) = slot.write(nvrtc.version, &image) {
-            self.disk.warn_once(&problem);
-        }
-        load(&image)
+        tuning
+    }
+
+    fn templates(&self) -> Result<&Templates> {
+        self.templates
+            .get_or_init(|| Templates::new(self.template_dir.as_deref()))
+            .as_deref()
+            .map_err(Error::clone)
+    }
+
+    fn count(&self, change: impl FnOnce(&mut JitStats)) {
+        change(&mut self.stats.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
     fn nvrtc(&self) -> Result<&Nvrtc> {
@@ -158,26 +195,4 @@ impl Jit {
         nvrtc.target(arch)?;
         Ok(nvrtc)
     }
-}
-
-/// The first of these versions' entries that is whole and that `load` accepts.
-fn find<T>(
-    kernel: &Kernel,
-    slot: &Slot,
-    versions: &[Version],
-    load: impl Fn(&[u8]) -> Result<T>,
-) -> Option<T> {
-    versions.iter().find_map(|&version| {
-        let image = slot.read(version)?;
-        let _span =
-            tracing::debug_span!("hit", cache = "disk", kernel = kernel.name(), nvrtc = %version).entered();
-        load(&image)
-            .inspect_err(|error| tracing::warn!("a cached {} does not load: {error}", kernel.name()))
-            .ok()
-    })
-}
-
-fn build(kernel: &Kernel, nvrtc: &Nvrtc) -> Result<Vec<u8>> {
-    let _span = tracing::debug_span!("miss", kernel = kernel.name()).entered();
-    nvrtc.compile(kernel, nvrtc.best_format(kernel.arch())?)
 }

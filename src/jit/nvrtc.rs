@@ -23,6 +23,20 @@ pub enum Format {
     Ptx,
 }
 
+/// All that one compilation needs.
+pub(super) struct Request {
+    /// What the log calls the source.
+    pub file: String,
+    pub source: String,
+    pub options: Vec<String>,
+}
+
+pub(super) struct Outcome {
+    /// Empty if it failed. PTX ends with a zero byte, as the driver wants it.
+    pub image: Vec<u8>,
+    pub log: String,
+}
+
 #[derive(Debug)]
 pub(super) struct Nvrtc {
     library: NvrtcLibrary,
@@ -63,9 +77,7 @@ impl Nvrtc {
         Ok(if self.target(arch)? == arch.number() { Format::Cubin } else { Format::Ptx })
     }
 
-    /// PTX ends with a zero byte, as the driver wants it.
-    pub fn compile(&self, kernel: &Kernel, format: Format) -> Result<Vec<u8>> {
-        let _span = tracing::debug_span!("compile", kernel = kernel.name(), arch = %kernel.arch()).entered();
+    pub fn request(&self, kernel: &Kernel, format: Format) -> Result<Request> {
         let target = match format {
             Format::Cubin if self.best_format(kernel.arch())? == Format::Ptx => {
                 let message = format!(
@@ -80,21 +92,39 @@ impl Nvrtc {
         };
         let mut options = Vec::from(CODE_OPTIONS);
         options.push(&target);
+        // A kernel states its whole shape, also where it has no use for it.
+        options.push("--diag-suppress=177");
+        options.extend((format == Format::Cubin).then_some("--ptxas-options=-v"));
         if self.version >= Version::new(12, 9) {
             // NVRTC's own cache would store every kernel a second time.
             options.push("--no-cache");
         }
+        let options = options.into_iter().map(str::to_owned).collect();
+        Ok(Request { file: kernel.file_name("cu"), source: kernel.source().to_owned(), options })
+    }
 
-        let program = Program::new(&self.library, kernel)?;
-        if let Err(failure) = program.compile(&options) {
-            let log = program.read(NvrtcLibrary::nvrtcGetProgramLogSize, NvrtcLibrary::nvrtcGetProgramLog)?;
-            let log = format!("{}\n{failure}", String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']));
-            return Err(Error::Compile { kernel: kernel.name().to_owned(), options: options.join(" "), log });
+    pub fn run(&self, request: &Request) -> Result<Outcome> {
+        let program = Program::new(&self.library, request)?;
+        let status = program.compile(&request.options);
+        let log = program.read(NvrtcLibrary::nvrtcGetProgramLogSize, NvrtcLibrary::nvrtcGetProgramLog)?;
+        let log = String::from_utf8_lossy(&log).trim_end_matches('\0').to_owned();
+        if let Err(failure) = status {
+            return Ok(Outcome { image: Vec::new(), log: format!("{}\n{failure}", log.trim_end()) });
         }
-        match format {
-            Format::Cubin => program.read(NvrtcLibrary::nvrtcGetCUBINSize, NvrtcLibrary::nvrtcGetCUBIN),
-            Format::Ptx => program.read(NvrtcLibrary::nvrtcGetPTXSize, NvrtcLibrary::nvrtcGetPTX),
-        }
+        // A virtual architecture gives an empty cubin.
+        let cubin = program.read(NvrtcLibrary::nvrtcGetCUBINSize, NvrtcLibrary::nvrtcGetCUBIN)?;
+        let ptx = || program.read(NvrtcLibrary::nvrtcGetPTXSize, NvrtcLibrary::nvrtcGetPTX);
+        Ok(Outcome { image: if cubin.is_empty() { ptx()? } else { cubin }, log })
+    }
+}
+
+impl Request {
+    /// The image then tells profilers which line of that file each instruction is from.
+    pub fn with_lines_of(mut self, path: &Path) -> Self {
+        // NVRTC copies the name into a string of its PTX, and escapes all but a quote.
+        self.file = path.display().to_string().replace('"', "_");
+        self.options.push("--generate-line-info".to_owned());
+        self
     }
 }
 
@@ -106,8 +136,8 @@ struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    fn new(library: &'a NvrtcLibrary, kernel: &Kernel) -> Result<Self> {
-        let (source, name) = (c_string(kernel.source())?, c_string(&format!("{}.cu", kernel.name()))?);
+    fn new(library: &'a NvrtcLibrary, request: &Request) -> Result<Self> {
+        let (source, name) = (c_string(&request.source)?, c_string(&request.file)?);
         let mut raw = null_mut();
         // SAFETY: both strings end with a zero, NVRTC copies them, and there are no headers.
         check(unsafe {
@@ -116,8 +146,8 @@ impl<'a> Program<'a> {
         Ok(Self { library, raw })
     }
 
-    fn compile(&self, options: &[&str]) -> Result<()> {
-        let options = options.iter().copied().map(c_string).collect::<Result<Vec<_>>>()?;
+    fn compile(&self, options: &[String]) -> Result<()> {
+        let options = options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         // SAFETY: the program is live, and so are the strings.
         check(unsafe {

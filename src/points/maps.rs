@@ -8,7 +8,7 @@ use crate::basis::{Anywhere, DenseBasis, Functions, TensorBasis};
 use crate::device::{Arrays, Device, MetricSource, PointKernels};
 use crate::error::{Result, require};
 use crate::map::{Evaluator, LinearMap};
-use crate::spec::{Direction, PointEval, PointTables, PointWeights, PointsSpec, Scalar, Update};
+use crate::spec::{Direction, KernelSpec, PointEval, PointTables, PointWeights, PointsSpec, Scalar, Update};
 
 /// A basis together with [`Points`]. It makes the maps between them, which run on the points' stream.
 ///
@@ -113,6 +113,10 @@ pub(super) struct PointEvaluator<T> {
 }
 
 impl<T: Scalar> Evaluator<T> for PointEvaluator<T> {
+    fn spec(&self, direction: Direction, update: Update) -> KernelSpec {
+        KernelSpec::Points(PointsSpec { direction, update, ..self.kernels.spec })
+    }
+
     fn prepare(&self, device: &Device, direction: Direction, update: Update) -> Result<()> {
         self.kernels.prepare(device, direction, update)
     }

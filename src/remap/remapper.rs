@@ -9,7 +9,7 @@ use crate::device::{Arrays, Device, RemapKernels, TargetList, ViewMut};
 use crate::error::Result;
 use crate::map::{Evaluator, LinearMap};
 use crate::points::Points;
-use crate::spec::{Direction, FieldLayout, RemapSpec, Scalar, Update};
+use crate::spec::{Direction, FieldLayout, KernelSpec, RemapSpec, Scalar, Update};
 
 /// Interpolates fields with one or two horizontal dimensions and any number of levels, as ClimaCore's does.
 ///
@@ -97,6 +97,10 @@ struct RemapEvaluator<T> {
 }
 
 impl<T: Scalar> Evaluator<T> for RemapEvaluator<T> {
+    fn spec(&self, direction: Direction, update: Update) -> KernelSpec {
+        self.remapper.kernels.spec(direction, update)
+    }
+
     fn prepare(&self, _: &Device, direction: Direction, update: Update) -> Result<()> {
         self.remapper.kernels.prepare(direction, update)
     }

@@ -26,12 +26,8 @@ impl DenseShape {
     /// Checks the shape against the limits.
     pub fn validate(&self) -> Result<()> {
         check_dim(self.dim)?;
-        for (name, len) in [("P", self.p), ("Q", self.q)] {
-            require!(
-                (1..=MAX_DENSE_LEN).contains(&len),
-                "{name} is {len}; for a non-tensor basis it must be from 1 to {MAX_DENSE_LEN}"
-            );
-        }
+        check_dense_len("P", self.p)?;
+        check_dense_len("Q", self.q)?;
         check_num_comp(self.num_comp)
     }
 }
@@ -89,6 +85,14 @@ impl DenseSpec {
     pub(crate) fn column_lens(&self) -> (usize, usize) {
         self.direction.order(self.p, self.q_comp * self.q)
     }
+}
+
+pub(crate) fn check_dense_len(name: &str, len: usize) -> Result<()> {
+    require!(
+        (1..=MAX_DENSE_LEN).contains(&len),
+        "{name} is {len}; for a non-tensor basis it must be from 1 to {MAX_DENSE_LEN}"
+    );
+    Ok(())
 }
 
 pub(crate) fn check_stride(array: &str, stride: usize, len_name: &str, len: usize) -> Result<()> {

@@ -19,7 +19,7 @@ mod tensor;
 pub use cell::Cell;
 pub(crate) use cell::check_lagrange_degree;
 pub use dense::{DenseShape, DenseSpec};
-pub(crate) use dense::{MAX_DENSE_LEN, check_stride};
+pub(crate) use dense::{MAX_DENSE_LEN, check_dense_len, check_stride};
 pub(crate) use fault::{Fault, FaultKind, Faults};
 pub(crate) use lists::{check_entries, check_list, fits};
 pub use modes::{Direction, Eval, Layout, Precision, Update};
@@ -30,7 +30,7 @@ pub(crate) use remap::{Columns, LevelCounts, Target};
 pub use remap::{FieldLayout, RemapSpec};
 pub use scalar::{Integer, Scalar, Value};
 pub use shape::Shape;
-pub(crate) use shape::{check_num_elem, check_points_1d};
+pub(crate) use shape::{check_dim, check_num_comp, check_num_elem, check_points_1d};
 pub(crate) use sweeps::{Factorization, Term};
 pub(crate) use tables::TensorTables;
 pub use tensor::{TensorSpec, WeightsSpec};
@@ -53,6 +53,14 @@ pub enum KernelSpec {
     Dense(DenseSpec),
     /// Any non-tensor basis's quadrature weights.
     DenseWeights(Precision),
+    /// Sorting any points by element.
+    PointSet(Precision),
+    /// The inverse Jacobians at points, of a mesh with this map's basis and layout.
+    Geometry(PointsSpec),
+    /// The Dirac deltas of sources with this map's basis.
+    Deltas(PointsSpec),
+    /// Preparing any remapping's levels.
+    Levels(Precision),
 }
 
 impl KernelSpec {
@@ -64,7 +72,9 @@ impl KernelSpec {
             Self::Points(spec) => spec.validate(),
             Self::Remap(spec) => spec.validate(),
             Self::Dense(spec) => spec.validate(),
-            Self::DenseWeights(_) => Ok(()),
+            Self::Geometry(spec) => spec.of_geometry().validate(),
+            Self::Deltas(spec) => spec.of_deltas().validate(),
+            Self::DenseWeights(_) | Self::PointSet(_) | Self::Levels(_) => Ok(()),
         }
     }
 }

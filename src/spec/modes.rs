@@ -43,6 +43,16 @@ pub enum Update {
     Add,
 }
 
+impl Update {
+    /// The name in manifests and on the command line.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Overwrite => "overwrite",
+            Self::Add => "add",
+        }
+    }
+}
+
 /// The floating-point type of the arrays, the tables and the arithmetic.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -87,4 +97,14 @@ pub enum Layout {
     CompMajor,
     /// `[elem][comp][node]`.
     ElemMajor,
+}
+
+impl Layout {
+    /// The name in manifests and on the command line.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::CompMajor => "comp-major",
+            Self::ElemMajor => "elem-major",
+        }
+    }
 }

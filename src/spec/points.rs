@@ -135,6 +135,20 @@ impl PointsSpec {
         Self { layout: if self.num_comp == 1 { Layout::CompMajor } else { self.layout }, ..self }
     }
 
+    /// The map whose results a geometry with this basis inverts.
+    pub(crate) fn of_geometry(self) -> Self {
+        self.overwriting_forward(PointEval::Grad, self.dim)
+    }
+
+    /// The map whose results the deltas with this basis are divided by.
+    pub(crate) fn of_deltas(self) -> Self {
+        self.overwriting_forward(PointEval::Source, 1)
+    }
+
+    fn overwriting_forward(self, eval: PointEval, num_comp: usize) -> Self {
+        Self { eval, num_comp, direction: Direction::Forward, update: Update::Overwrite, ..self }.canonical()
+    }
+
     /// Nodes in one element.
     pub fn num_nodes(&self) -> usize {
         let degree = self.p.saturating_sub(1);

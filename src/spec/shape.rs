@@ -45,12 +45,12 @@ impl Shape {
     }
 }
 
-pub(super) fn check_dim(dim: usize) -> Result<()> {
+pub(crate) fn check_dim(dim: usize) -> Result<()> {
     require!((1..=MAX_DIM).contains(&dim), "DIM is {dim}; it must be from 1 to {MAX_DIM}");
     Ok(())
 }
 
-pub(super) fn check_num_comp(num_comp: usize) -> Result<()> {
+pub(crate) fn check_num_comp(num_comp: usize) -> Result<()> {
     require!(
         (1..=MAX_NUM_COMP).contains(&num_comp),
         "NUM_COMP is {num_comp}; it must be from 1 to {MAX_NUM_COMP}"

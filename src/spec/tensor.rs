@@ -30,6 +30,11 @@ impl TensorSpec {
         self.direction.order(num_comp.saturating_mul(self.shape.num_nodes()), at_points)
     }
 
+    /// One component has only one layout, and so only one kernel.
+    pub(crate) fn canonical(self) -> Self {
+        Self { layout: if self.interleaves_comps() { self.layout } else { Layout::CompMajor }, ..self }
+    }
+
     /// The extent of `dir` in the array at the points.
     pub(crate) fn num_dirs(&self) -> usize {
         match self.eval {

@@ -1,6 +1,7 @@
 // A stand-in for NVRTC. Its "cubins" and "PTX" are shared libraries that g++ builds from the CUDA source.
 //
 // EMULATOR_NVRTC_VERSION sets its version. The default, 12.7, was never released.
+// With EMULATOR_NVRTC_GATE, a compilation writes its process's number to that file and waits until it is removed.
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,6 +67,14 @@ int build(Program& program, int arch, bool is_ptx) {
   return built ? SUCCESS : COMPILATION;
 }
 
+void wait_at_gate() {
+  const std::string gate = setting("EMULATOR_NVRTC_GATE", "");
+  if (gate.empty()) return;
+  std::ofstream(gate + ".new") << getpid();
+  std::filesystem::rename(gate + ".new", gate);
+  while (std::filesystem::exists(gate)) usleep(2000);
+}
+
 int give_size(const std::string& bytes, size_t* size) { return *size = bytes.size(), SUCCESS; }
 int give_bytes(const std::string& bytes, char* out) { return bytes.copy(out, bytes.size()), SUCCESS; }
 
@@ -91,6 +100,7 @@ int nvrtcCompileProgram(Program* program, int num_options, const char** options)
     if (std::string(options[i]) == "--no-cache" && version() < 12090) return INVALID_OPTION;
   }
   if (std::ranges::count(archs(), real + virtual_) == 0) return INVALID_OPTION;
+  wait_at_gate();
   return build(*program, real + virtual_, virtual_ != 0);
 }
 

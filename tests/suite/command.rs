@@ -184,7 +184,7 @@ fn wrong_calls_exit_with_2() {
 fn dump_is_the_same_in_every_process() {
     let sandbox = Sandbox::new();
     let dump = || {
-        sandbox.run("dump tensor --dim 1-3 --p 2,7 --num-comp 3 --layout comp-major,elem-major --arch sm_90")
+        sandbox.run("dump tensor --dim 1-3 --p 2,7 --num-comp 3 --layout comp-major,elem-major --arch sm_90 --no-resources")
     };
     let first = dump()
         .printed(&["BASIS_P_1D = 7;", "BASIS_Q_1D = 8;", "BASIS_DIM = 2;", "BASIS_NUM_COMP = 3;"])
@@ -247,8 +247,11 @@ fn dump_compiles() {
 #[cfg(unix)]
 fn nvrtc_may_be_a_link() {
     let sandbox = Sandbox::new();
-    std::os::unix::fs::symlink(basisjit::JitOptions::from_env().nvrtc.unwrap(), sandbox.path("link.so"))
-        .unwrap();
+    std::os::unix::fs::symlink(
+        basisjit::JitOptions::from_env().unwrap().nvrtc.unwrap(),
+        sandbox.path("link.so"),
+    )
+    .unwrap();
     sandbox
         .run_with("dump tensor --p 2 --op weights --emit ptx", &[("BASISJIT_NVRTC", "./link.so")])
         .printed(&[".entry"]);

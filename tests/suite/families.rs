@@ -24,7 +24,7 @@ fn dump_lists_each_kernel_once() {
          points_grad_2d_p3_c2_f64_dense points_grad_2d_p3_c2_f64_sparse"
     );
     assert_eq!(
-        own("sources --p 4 --weights given"),
+        own("sources --p 4 --op sum --weights given"),
         "points_source_t_3d_p4_given_c1_f64_dense points_source_t_3d_p4_given_c1_f64_sparse \
          sources_scales_3d_p4_given_f64 sources_deltas_3d_p4_given_f64"
     );
@@ -55,7 +55,7 @@ fn bench_covers_every_family() {
         rows("points --p 2 --op update --num-elem 500 --num-points 1000"),
         ["points,3,2,2,1,2,500,update,CPU,f64,default,0.028"]
     );
-    assert_eq!(rows("points --dim 1 --p 2 --num-elem 500 --weights tables,given").len(), 11 + 3);
+    assert_eq!(rows("points --dim 1 --p 2 --num-elem 500 --weights tables,given").len(), 12 + 3);
     assert_eq!(
         rows("sources --dim 2 --p 2 --op deltas --num-elem 500 --num-points 10"),
         ["sources,2,2,2,1,0,500,deltas,CPU,f64,default,0.16"]

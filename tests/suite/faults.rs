@@ -1,8 +1,6 @@
 //! Ways in which basis kernels are known to break.
 
-use basisjit::{
-    Arch, Device, Kernel, KernelSpec, Layout, Nodes, Tables, TensorBasis, TensorSpec, Update, View,
-};
+use basisjit::{Device, KernelSpec, Layout, Nodes, Tables, TensorBasis, TensorSpec, Update, View};
 
 use crate::harness::{Suite, assert_close, tests};
 use crate::oracle::{Case, MAPS, digits, evaluate, select, shape, spec, standard_basis};
@@ -70,7 +68,7 @@ fn partial_tiles(device: &Device) {
     ] {
         for map in MAPS {
             let spec = TensorSpec { layout, ..spec(shape, map) };
-            let kernel = Kernel::render_all(&KernelSpec::Tensor(spec), Arch::SM_90).unwrap().remove(0);
+            let kernel = crate::specs::render(&KernelSpec::Tensor(spec), 90).remove(0);
             let tile = kernel.plan().lines().find_map(|line| line.strip_prefix("tile_elems = "));
             let tile: usize = tile.unwrap().parse().unwrap();
             // A GPU shortens its tiles until each multiprocessor has one.

@@ -1,9 +1,10 @@
 //! Registers each test once for every device, and decides which can run here.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use basisjit::{Device, Jit, JitOptions};
+use basisjit::{Device, Jit, JitOptions, Manifest};
 use libtest_mimic::{Arguments, Trial};
 use tempfile::TempDir;
 
@@ -31,8 +32,10 @@ pub struct Suite {
     devices: Vec<(String, Device)>,
     available: Vec<Need>,
     trials: Vec<Trial>,
-    /// The devices' disk cache, so that tests neither trust nor fill the user's.
-    _cache: TempDir,
+    /// What the devices record.
+    manifest: PathBuf,
+    /// It has the devices' disk cache, so that tests neither trust nor fill the user's.
+    _folder: TempDir,
 }
 
 /// Registers functions under their module and name.
@@ -45,13 +48,15 @@ pub(crate) use tests;
 
 impl Suite {
     pub fn new() -> Self {
-        let cache = TempDir::new().unwrap();
-        let mut options = JitOptions::from_env();
-        options.cache_dir = Some(cache.path().to_owned());
+        let (folder, mut options) = (TempDir::new().unwrap(), JitOptions::from_env().unwrap());
+        let warmed = path_variable("BASISJIT_TEST_CACHE");
+        options.strict = warmed.is_some();
+        options.cache_dir = Some(warmed.unwrap_or(folder.path().join("cache")));
+        let manifest = path_variable("BASISJIT_TEST_RECORD").unwrap_or(folder.path().join("used.toml"));
         let mut devices = vec![("cpu".to_owned(), Device::cpu())];
         for gpu in basisjit::gpus().unwrap_or_default() {
             match Device::cuda_with(gpu.ordinal, options.clone()) {
-                Ok(device) => devices.push((format!("cuda{}", gpu.ordinal), device)),
+                Ok(device) => devices.push((format!("cuda{}", gpu.ordinal), device.recording_to(&manifest))),
                 Err(error) => eprintln!("GPU {} cannot be tested: {error}", gpu.ordinal),
             }
         }
@@ -75,10 +80,10 @@ impl Suite {
                 "{name} is required, but missing"
             );
         }
-        Self { devices, available, trials: Vec::new(), _cache: cache }
+        Self { devices, available, trials: Vec::new(), manifest, _folder: folder }
     }
 
-    pub fn once(&mut self, name: &str, need: Need, test: fn()) {
+    pub fn once(&mut self, name: &str, need: Need, test: impl FnOnce() + Send + 'static) {
         self.add(name.to_owned(), self.available.contains(&need), test);
     }
 
@@ -93,8 +98,28 @@ impl Suite {
         }
     }
 
-    pub fn run(self) -> ExitCode {
-        libtest_mimic::run(&Arguments::from_args(), self.trials).exit_code()
+    pub fn run(mut self) -> ExitCode {
+        let conclusion = libtest_mimic::run(&Arguments::from_args(), std::mem::take(&mut self.trials));
+        self.check_recorded();
+        conclusion.exit_code()
+    }
+
+    /// A warm-up of what the tests have recorded must build every kernel that they have loaded. This holds a new
+    /// family to that, whichever of its tests have run.
+    fn check_recorded(&self) {
+        let used =
+            self.devices.iter().filter_map(|(label, device)| Some((label, device.jit()?, device.gpu()?)));
+        let used: Vec<_> = used.filter(|(_, jit, _)| jit.stats() != Default::default()).collect();
+        let Some((_, jit, gpu)) = used.first() else { return };
+        let manifest = Manifest::read(&self.manifest).unwrap();
+        let kernels = manifest.specs().iter().flat_map(|spec| jit.render(spec, gpu.arch().unwrap()).unwrap());
+        let named: BTreeSet<_> = kernels.map(|kernel| kernel.name().to_owned()).collect();
+        let (entries, mut seen) = (jit.cache().unwrap().entries().unwrap(), BTreeSet::new());
+        for entry in entries.iter().filter(|_| path_variable("BASISJIT_TEST_CACHE").is_none()) {
+            assert!(named.contains(&entry.kernel), "{} was loaded, but not recorded", entry.kernel);
+            assert!(seen.insert((entry.arch, &entry.kernel)), "two kernels are called {}", entry.kernel);
+        }
+        used.iter().for_each(|(label, jit, _)| eprintln!("{label}: {:?}", jit.stats()));
     }
 
     fn add(&mut self, name: String, can_run: bool, test: impl FnOnce() + Send + 'static) {
@@ -119,7 +144,11 @@ fn has_basix() -> bool {
 }
 
 pub fn data_folder() -> Option<PathBuf> {
-    std::env::var_os("BASISJIT_TEST_DATA").filter(|path| !path.is_empty()).map(PathBuf::from)
+    path_variable("BASISJIT_TEST_DATA")
+}
+
+fn path_variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 /// Asserts that the call fails, with all of these words in its message.

@@ -4,10 +4,12 @@ mod applies;
 mod bad_input;
 mod cache;
 mod command;
+mod debugging;
 mod dense;
 mod families;
 mod faults;
 mod harness;
+mod manifests;
 mod meshes;
 mod nvrtc;
 mod oracle;
@@ -19,6 +21,9 @@ mod specs;
 mod streams;
 mod tables;
 mod toolchain;
+mod tuning;
+mod upkeep;
+mod warm_up;
 
 fn main() -> std::process::ExitCode {
     let mut suite = harness::Suite::new();
@@ -34,6 +39,11 @@ fn main() -> std::process::ExitCode {
     meshes::register(&mut suite);
     nvrtc::register(&mut suite);
     cache::register(&mut suite);
+    upkeep::register(&mut suite);
+    manifests::register(&mut suite);
+    warm_up::register(&mut suite);
+    debugging::register(&mut suite);
+    tuning::register(&mut suite);
     toolchain::register(&mut suite);
     command::register(&mut suite);
     families::register(&mut suite);

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use basisjit::{
-    Arch, DenseSpec, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, PointWeights,
-    PointsSpec, Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
+    DenseSpec, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, PointWeights, PointsSpec,
+    Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
 };
 
 use crate::dense;
 use crate::harness::{Suite, tests};
 use crate::oracle::{MAPS, shape, spec};
 use crate::points::oracle::EVALS;
-use crate::specs::{dense_spec, points_spec};
+use crate::specs::{dense_spec, points_spec, render};
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, non_tensor_bases_compile, ptx_is_text);
@@ -124,20 +124,20 @@ fn compile(spec: &KernelSpec, arch: u32) {
     // Specs share their helpers.
     static COMPILED: Mutex<BTreeSet<(String, u32)>> = Mutex::new(BTreeSet::new());
     let is_new = |kernel: &Kernel| COMPILED.lock().unwrap().insert((kernel.name().to_owned(), arch));
-    let jit = Jit::new(JitOptions::from_env());
-    for kernel in Kernel::render_all(spec, Arch::new(arch).unwrap()).unwrap().into_iter().filter(is_new) {
+    let jit = Jit::new(JitOptions::from_env().unwrap());
+    for kernel in render(spec, arch).into_iter().filter(is_new) {
         let cubin = jit.compile(&kernel, Format::Cubin).unwrap_or_else(|error| panic!("{error}"));
-        assert!(cubin.starts_with(b"\x7fELF"), "{}", kernel.name());
+        assert!(cubin.image.starts_with(b"\x7fELF"), "{}", kernel.name());
     }
 }
 
 /// An architecture that is newer than NVRTC gets the newest PTX that NVRTC has.
 fn ptx_is_text() {
-    let jit = Jit::new(JitOptions::from_env());
+    let jit = Jit::new(JitOptions::from_env().unwrap());
     let spec = KernelSpec::Tensor(spec(shape(3, 2, 3, 1), MAPS[1]));
     for (arch, overlaps) in [(80, false), (90, true), (990, true)] {
-        let kernel = Kernel::render_all(&spec, Arch::new(arch).unwrap()).unwrap().remove(0);
-        let ptx = String::from_utf8(jit.compile(&kernel, Format::Ptx).unwrap()).unwrap();
+        let kernel = render(&spec, arch).remove(0);
+        let ptx = String::from_utf8(jit.compile(&kernel, Format::Ptx).unwrap().image).unwrap();
         assert!(ptx.contains(&format!(".entry {}(", kernel.name())) && !ptx.contains('\0'));
         // Launches from sm_90 on overlap the kernel before, so without this wait they would read stale input.
         assert_eq!(ptx.contains("griddepcontrol.wait"), overlaps);

@@ -1,6 +1,14 @@
 //! Specs to start a case from. `tests/plans.rs` shares them.
 
-use basisjit::{DenseSpec, Direction, Layout, PointEval, PointWeights, PointsSpec, Precision, Update};
+use basisjit::{
+    Arch, DenseSpec, Direction, Jit, JitOptions, Kernel, KernelSpec, Layout, PointEval, PointWeights,
+    PointsSpec, Precision, Update,
+};
+
+/// With the embedded templates and the built-in tuning.
+pub fn render(spec: &KernelSpec, arch: u32) -> Vec<Kernel> {
+    Jit::new(JitOptions::default()).render(spec, Arch::new(arch).unwrap()).unwrap()
+}
 
 /// Overwriting, in `f64` and the default layout.
 pub fn points_spec(

@@ -7,9 +7,18 @@ use basisjit::{
     Device, Direction, Eval, LinearMap, Nodes, Precision, Quadrature, Scalar, Shape, TensorBasis,
 };
 
-use crate::kernels::{MAPS, Map, PRECISIONS, choice};
+use crate::values::choice;
 use crate::{WrongCall, npy};
 
+type Map = (Eval, Direction);
+
+const MAPS: [(&str, Map); 4] = [
+    ("interp", (Eval::Interp, Direction::Forward)),
+    ("grad", (Eval::Grad, Direction::Forward)),
+    ("interp_t", (Eval::Interp, Direction::Transpose)),
+    ("grad_t", (Eval::Grad, Direction::Transpose)),
+];
+const PRECISIONS: [(&str, Precision); 2] = [("f64", Precision::F64), ("f32", Precision::F32)];
 const NODES: [(&str, Nodes); 5] = [
     ("lobatto", Nodes::Lobatto),
     ("gauss", Nodes::Gauss),

@@ -2,72 +2,131 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use basisjit::{Arch, Format, Jit, JitOptions, Kernel, Update};
+use basisjit::{Arch, Binary, Format, Jit, JitOptions, Kernel, Resources};
+use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::WrongCall;
 use crate::files::write_whole;
 use crate::kernels::{Kernels, local_archs};
 
+/// So many kernels are compiled side by side, and then written in order.
+const BATCH: usize = 32;
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to write; ptx and cubin need NVRTC
+    /// What to write
     #[arg(long, ignore_case = true, default_value = "cuda")]
     emit: Emit,
-    /// The architecture [default: this machine's newest GPU, else sm_90]
+    /// The architecture [default: the manifest's first, else this machine's newest GPU, else sm_90]
     #[arg(long)]
     arch: Option<Arch>,
     /// A folder that gets a file for each kernel, in place of standard output
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Do not compile each kernel to tell its registers, spills and shared bytes
+    #[arg(long)]
+    no_resources: bool,
     #[command(flatten)]
     kernels: Kernels,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Emit {
+    /// The rendered source
     Cuda,
+    /// The launch shape and the planner's choices
     Plan,
+    /// It needs NVRTC
     Ptx,
+    /// It needs NVRTC and -o
     Cubin,
+    /// The kernels' templates, to edit for BASISJIT_TEMPLATE_DIR. It needs -o, and replaces no file
+    Templates,
+}
+
+/// One kernel's file. Its source is written even if it does not compile.
+struct Dump {
+    extension: &'static str,
+    bytes: Vec<u8>,
+    resources: basisjit::Result<Option<Resources>>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let specs = args.kernels.specs(&[Update::Overwrite])?;
-    if args.emit == Emit::Cubin && args.output.is_none() {
-        return Err(WrongCall::new("cubins are binary; name a folder for them with -o").into());
+    let manifest = args.kernels.read()?;
+    let folder = args.output.as_deref();
+    if matches!(args.emit, Emit::Cubin | Emit::Templates) && folder.is_none() {
+        return Err(WrongCall::new("cubins and templates are written as files; name a folder with -o").into());
     }
-    let arch = args.arch.or_else(|| local_archs().ok()?.pop()).unwrap_or(Arch::SM_90);
-    let jit = Jit::new(JitOptions::from_env());
-    if let Some(folder) = &args.output {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let named = args.arch.or(manifest.archs().first().copied());
+    let arch = named.or_else(|| local_archs().pop()).unwrap_or(Arch::SM_90);
+    let jit = Jit::new(JitOptions::from_env()?);
+    let specs = manifest.operations().iter().flat_map(|operation| operation.specs()).unique();
+    let mut kernels = specs.map(|spec| jit.render(&spec, arch)).flatten_ok();
+    if let (Emit::Templates, Some(folder)) = (args.emit, folder) {
+        return kernels.try_for_each(|kernel| save_templates(&jit.templates_of(&kernel?)?, folder));
     }
 
-    let mut out = std::io::stdout().lock();
-    let mut names = HashSet::new();
-    for spec in &specs {
-        // Specs share their helpers.
-        for kernel in Kernel::render_all(spec, arch)?
-            .into_iter()
-            .filter(|kernel| names.insert(kernel.name().to_owned()))
-        {
-            let (extension, bytes) = match args.emit {
-                Emit::Cuda => ("cu", kernel.source().into()),
-                Emit::Plan => ("toml", kernel.plan().into()),
-                Emit::Ptx => ("ptx", jit.compile(&kernel, Format::Ptx)?),
-                Emit::Cubin => ("cubin", jit.compile(&kernel, Format::Cubin)?),
-            };
-            match &args.output {
-                None => out.write_all(&[&bytes[..], b"\n"].concat())?,
-                Some(folder) => {
-                    let path = folder.join(format!("{}.{arch}.{extension}", kernel.name()));
-                    write_whole(&path, |file| file.write_all(&bytes))?;
-                    writeln!(out, "{}", path.display())?;
-                }
+    let has_resources = !args.no_resources
+        && match jit.format_for(arch, None) {
+            Ok(format) => format == Format::Cubin,
+            Err(reason) if matches!(args.emit, Emit::Cuda | Emit::Plan) => {
+                eprintln!("registers and spills are not known: {reason}");
+                false
             }
+            Err(reason) => return Err(reason.into()),
+        };
+    // Specs share their helpers.
+    let mut names = HashSet::new();
+    for batch in &kernels.filter_ok(|kernel| names.insert(kernel.name().to_owned())).chunks(BATCH) {
+        let batch: Vec<_> = batch.try_collect()?;
+        let dumps: Vec<_> =
+            batch.par_iter().map(|kernel| dump(&jit, kernel, args.emit, has_resources)).collect();
+        for (kernel, dump) in batch.iter().zip(dumps) {
+            let Dump { extension, bytes, resources } = dump?;
+            match folder {
+                None => std::io::stdout().write_all(&[&bytes[..], b"\n"].concat())?,
+                Some(folder) => save(&folder.join(kernel.file_name(extension)), &bytes)?,
+            }
+            resources?.inspect(|resources| eprintln!("{}: {resources}", kernel.name()));
         }
     }
     Ok(())
+}
+
+fn dump(jit: &Jit, kernel: &Kernel, emit: Emit, has_resources: bool) -> Result<Dump> {
+    let cubin =
+        (has_resources || emit == Emit::Cubin).then(|| jit.compile(kernel, Format::Cubin)).transpose();
+    let resources =
+        cubin.as_ref().map(|cubin| cubin.as_ref()?.resources.filter(|_| has_resources)).map_err(Clone::clone);
+    let (extension, bytes) = match (emit, cubin) {
+        (Emit::Cubin, cubin) => ("cubin", cubin?.map(|Binary { image, .. }| image).unwrap_or_default()),
+        (Emit::Ptx, cubin) => ("ptx", cubin.and_then(|_| jit.compile(kernel, Format::Ptx))?.image),
+        (Emit::Plan, _) => {
+            let table = resources.iter().flatten().map(toml::to_string).next().transpose()?;
+            (
+                "toml",
+                (kernel.plan().to_owned()
+                    + &table.map_or(String::new(), |keys| format!("\n[resources]\n{keys}")))
+                    .into(),
+            )
+        }
+        _ => ("cu", kernel.source().into()),
+    };
+    Ok(Dump { extension, bytes, resources })
+}
+
+fn save_templates(templates: &[(&str, &str)], folder: &Path) -> Result<()> {
+    let files = templates.iter().map(|(name, text)| (folder.join(format!("{name}.tera")), text));
+    files.filter(|(path, _)| !path.exists()).try_for_each(|(path, text)| save(&path, text.as_bytes()))
+}
+
+fn save(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    write_whole(path, |file| file.write_all(bytes))?;
+    Ok(writeln!(std::io::stdout(), "{}", path.display())?)
 }

@@ -8,7 +8,7 @@ use basisjit::{Device, Jit, JitOptions};
 pub fn run() -> Result<()> {
     let mut out = std::io::stdout().lock();
     let mut line = |label: &str, text: String| writeln!(out, "{label:<9} {text}");
-    let jit = Jit::new(JitOptions::from_env());
+    let jit = Jit::new(JitOptions::from_env()?);
 
     line("basisjit", env!("CARGO_PKG_VERSION").to_owned())?;
     line("driver", or_reason(basisjit::driver_version().map(|version| format!("CUDA {version}"))))?;
@@ -18,8 +18,7 @@ pub fn run() -> Result<()> {
         line(&format!("GPU {}", gpu.ordinal), text)?;
     }
     line("NVRTC", or_reason(jit.nvrtc_version().map(|version| version.to_string())))?;
-    let no_cache = || "none: set BASISJIT_CACHE_DIR or HOME".to_owned();
-    line("cache", jit.cache_dir().map_or_else(no_cache, |dir| dir.display().to_string()))?;
+    line("cache", or_reason(jit.cache().map(|cache| cache.path().display().to_string())))?;
     let describe = |device: Device| match device.fallback_reason() {
         None => device.name().to_owned(),
         Some(reason) => format!("{}, since the GPU cannot be used: {reason}", device.name()),

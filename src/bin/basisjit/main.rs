@@ -2,12 +2,17 @@
 
 mod apply;
 mod bench;
+mod cache;
 mod dump;
 mod files;
 mod info;
 mod kernels;
 mod npy;
+mod timing;
+mod tune;
+mod values;
 mod warmup;
+mod workload;
 
 use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
@@ -23,14 +28,21 @@ use tracing_subscriber::fmt::format::FmtSpan;
 enum Command {
     /// Show the GPUs, driver, NVRTC and cache, or what is missing and how to get it
     Info,
-    /// Print or save kernels' source, plans, PTX or cubins
+    /// Print or save kernels' source, plans, PTX or cubins, with their registers, spills and shared bytes
     Dump(dump::Args),
     /// Compile kernels into the disk cache; it needs no GPU
     Warmup(warmup::Args),
     /// Time kernels against the device's copy rate, and against libCEED
     Bench(bench::Args),
+    /// Try kernels' other plans on this GPU, and store those that are clearly faster
+    Tune(tune::Args),
+    /// Look into the disk cache, check it or remove kernels from it
+    Cache(cache::Args),
     /// Apply a tensor basis to a NumPy file
     Apply(apply::Args),
+    /// Compile for the warm-up that has started this process
+    #[command(hide = true)]
+    Worker,
 }
 
 /// The arguments parse, but make no sense together or are past a limit.
@@ -67,7 +79,10 @@ fn main() -> ExitCode {
         Command::Dump(args) => dump::run(&args),
         Command::Warmup(args) => warmup::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Tune(args) => tune::run(&args),
+        Command::Cache(args) => cache::run(&args),
         Command::Apply(args) => apply::run(&args),
+        Command::Worker => warmup::serve(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

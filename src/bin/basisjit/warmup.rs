@@ -4,74 +4,94 @@ use std::io::Write;
 use std::num::NonZero;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use basisjit::{Arch, Format, Jit, JitOptions, Kernel, Update, Warmed};
-use dashmap::DashSet;
-use itertools::{Itertools, iproduct};
-use rayon::prelude::*;
+use anyhow::{Result, ensure};
+use basisjit::{Arch, Failed, Format, Jit, JitOptions, WarmUp};
+use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
 
 use crate::WrongCall;
 use crate::kernels::{Kernels, local_archs};
 
+/// One broken template can fail thousands of kernels, each with a log of its own.
+const SHOWN_ERRORS: usize = 3;
+const SHOWN_NAMES: usize = 10;
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// The architectures [default: those of this machine's GPUs]
+    /// The architectures [default: the manifest's, else those of this machine's GPUs]
     #[arg(long, value_delimiter = ',')]
     arch: Vec<Arch>,
-    /// Kernels to compile at once [default: one for each core]
-    #[arg(short, long)]
-    jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    jobs: Jobs,
     #[command(flatten)]
     kernels: Kernels,
 }
 
+#[derive(clap::Args)]
+pub struct Jobs {
+    /// Kernels to compile at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+}
+
+impl Jobs {
+    /// Each job gets a process of this program.
+    pub fn share<'a>(&self, warm_up: WarmUp<'a>) -> Result<WarmUp<'a>> {
+        Ok(self.jobs.into_iter().fold(warm_up.workers(std::env::current_exe()?), WarmUp::jobs))
+    }
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let start = Instant::now();
-    let specs = args.kernels.specs(&[Update::Overwrite, Update::Add])?;
-    let archs = if args.arch.is_empty() { local_archs().unwrap_or_default() } else { args.arch.clone() };
+    let manifest = args.kernels.read()?;
+    let named = if args.arch.is_empty() { manifest.archs() } else { &args.arch };
+    let archs = if named.is_empty() { local_archs() } else { named.to_vec() };
     if archs.is_empty() {
-        return Err(WrongCall::new(
-            "this machine has no usable GPU; name the architectures, as in --arch sm_90",
-        )
-        .into());
+        let message = "this machine has no usable GPU; name the architectures, as in --arch sm_90";
+        return Err(WrongCall::new(message).into());
     }
-    let jit = Jit::new(JitOptions::from_env());
-    let folder = jit.cache_dir().context("there is no cache folder; set BASISJIT_CACHE_DIR")?;
-    // Named architectures are for other machines, whose drivers are not known.
-    let driver = args.arch.is_empty().then(basisjit::driver_version).transpose()?;
-    for &arch in &archs {
-        if jit.format_for(arch, driver)? == Format::Ptx {
-            eprintln!(
-                "NVRTC {} does not know {arch}, so its kernels are stored as PTX",
-                jit.nvrtc_version()?
-            );
+    let jit = Jit::new(JitOptions::from_env()?);
+    let folder = jit.cache()?.path();
+    // Without NVRTC, a warm-up still tells what the cache lacks.
+    if let Ok(version) = jit.nvrtc_version() {
+        // Named architectures are for other machines, whose drivers are not known.
+        let driver = named.is_empty().then(basisjit::driver_version).transpose()?;
+        for &arch in &archs {
+            if jit.format_for(arch, driver)? == Format::Ptx {
+                eprintln!("NVRTC {version} does not know {arch}, so its kernels are stored as PTX");
+            }
         }
     }
 
-    let work: Vec<_> = iproduct!(archs.into_iter().unique(), specs).collect();
-    // Specs share their helpers.
-    let claimed = DashSet::new();
-    let is_new = |kernel: &&Kernel| claimed.insert((kernel.arch(), kernel.name().to_owned()));
-    let warm = |(arch, spec): &(Arch, _)| match Kernel::render_all(spec, *arch) {
-        Ok(kernels) => kernels.iter().filter(is_new).map(|kernel| jit.warm(kernel)).collect(),
-        Err(error) => vec![Err(error)],
+    // It is drawn only on a terminal.
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} kernels, {eta} left")?);
+    let advance = |_, total| {
+        bar.set_length(total as u64);
+        bar.inc(1);
     };
-    let jobs = args.jobs.map_or(0, |jobs| jobs.get().min(work.len()));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
-    let outcomes: Vec<_> = pool.install(|| work.par_iter().with_max_len(1).flat_map_iter(warm).collect());
+    let warmed = args.jobs.share(jit.warm_up(manifest.specs(), &archs))?.progress(advance).run()?;
+    bar.finish_and_clear();
 
-    let errors: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
-    errors.iter().map(ToString::to_string).unique().for_each(|error| eprintln!("{error}"));
-    let count = |warmed| outcomes.iter().filter(|outcome| **outcome == Ok(warmed)).count();
-    writeln!(
-        std::io::stdout(),
-        "{} compiled, {} found, {} failed in {:.1} s; the cache is {}",
-        count(Warmed::Compiled),
-        count(Warmed::Found),
-        errors.len(),
-        start.elapsed().as_secs_f64(),
-        folder.display()
-    )?;
-    ensure!(errors.is_empty(), "{} kernels are not in the cache", errors.len());
+    report(&warmed.failed);
+    let seconds = start.elapsed().as_secs_f64();
+    writeln!(std::io::stdout(), "{warmed} in {seconds:.2} s; the cache is {}", folder.display())?;
+    ensure!(warmed.failed.is_empty(), "{} of the kernels are not in the cache", warmed.failed.len());
     Ok(())
+}
+
+pub fn serve() -> Result<()> {
+    Ok(Jit::new(JitOptions::from_env()?).serve(std::io::stdin().lock(), std::io::stdout().lock())?)
+}
+
+fn report(failed: &[Failed]) {
+    for error in failed.iter().map(|failed| failed.error.to_string()).unique().take(SHOWN_ERRORS) {
+        eprintln!("{error}\n");
+    }
+    for Failed { kernel, arch, .. } in failed.iter().take(SHOWN_NAMES) {
+        eprintln!("failed: {kernel} for {arch}");
+    }
+    if failed.len() > SHOWN_NAMES {
+        eprintln!("and {} more", failed.len() - SHOWN_NAMES);
+    }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 const MAX_BATCH: usize = 8;
 
 /// A column has `slices` of `len` values. A chunk is all of them, or one slice, or a piece of one.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub(super) struct Cut {
     pub len: usize,
     slices: usize,

@@ -1,9 +1,12 @@
 //! How a dense product is dealt to blocks and warps: the cheapest of some hundred ways, by a model of an H100.
 
+use std::fmt;
+
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::cut::Cut;
-use crate::codegen::Arch;
+use crate::codegen::{Arch, Knobs};
 use crate::spec::DenseSpec;
 
 /// Along the columns, and along the outputs.
@@ -14,9 +17,13 @@ const SHARED_BYTES: [usize; 2] = [36_000, 72_000];
 const MAX_TABLE_OUTPUTS: usize = 56;
 /// Up to here, the tensor cores would multiply mostly padding.
 const MAX_ENTRIES_FOR_LANES: usize = 16;
+/// With fewer, ptxas refuses the tensor cores' instruction.
+const MIN_REGISTERS: usize = 64;
+/// Tuning tries so many of the cheapest mappings.
+const OFFERED: usize = 24;
 
 /// How a warp multiplies. Each is a template.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Engine {
     /// On tensor cores, in `f64`. That is the faster way for `f32` too, since it takes few instructions.
@@ -57,7 +64,25 @@ pub(super) struct Mapping {
 }
 
 impl Mapping {
-    pub fn choose(spec: &DenseSpec, arch: Arch) -> Self {
+    pub fn choose(spec: &DenseSpec, arch: Arch, knobs: &mut Knobs) -> Self {
+        let ranked = Self::cheapest(spec, arch);
+        let mut mapping =
+            knobs.pick("tiles", *ranked.first().expect("the smallest tile always fits"), ranked);
+        if mapping.engine == Engine::Fragments {
+            let steps = [1, 2, 3, 5].into_iter().filter(|&steps| steps < mapping.steps_ahead);
+            mapping.steps_ahead = knobs.pick("steps_ahead", mapping.steps_ahead, steps);
+        }
+        let blocks = mapping.resident_blocks(spec, arch);
+        let fits = |&blocks: &usize| {
+            blocks <= arch.blocks_by_size(mapping.threads(), mapping.shared_bytes(spec))
+                && blocks <= arch.blocks_by_registers(mapping.threads(), MIN_REGISTERS)
+        };
+        mapping.min_blocks =
+            knobs.pick("min_blocks", blocks, [blocks - 1, blocks + 1].into_iter().filter(fits));
+        mapping
+    }
+
+    fn cheapest(spec: &DenseSpec, arch: Arch) -> Vec<Self> {
         let (inputs, outputs) = spec.direction.order((spec.p, 1), (spec.q, spec.q_comp));
         let is_tiny = spec.p * spec.q * spec.q_comp <= MAX_ENTRIES_FOR_LANES;
         let engine = if arch.has_f64_tensor_cores() && !is_tiny { Engine::Fragments } else { Engine::Lanes };
@@ -93,8 +118,8 @@ impl Mapping {
                 }
             }
         }
-        let cheapest = candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-        cheapest.expect("the smallest tile always fits").1
+        candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
+        candidates.into_iter().map(|(_, mapping)| mapping).unique_by(Self::to_string).take(OFFERED).collect()
     }
 
     pub fn threads(&self) -> usize {
@@ -127,8 +152,6 @@ impl Mapping {
     /// 0 if a block needs too much of anything.
     fn resident_blocks(&self, spec: &DenseSpec, arch: Arch) -> usize {
         const MAX_REGISTERS: usize = 210;
-        // With fewer, ptxas refuses the tensor cores' instruction.
-        const MIN_REGISTERS: usize = 64;
         let (cols, outputs, shared_bytes) = (self.warp_cols, self.warp_outputs, self.shared_bytes(spec));
         // The sums, the table and a step of the columns. With just those, the tallest tiles spill.
         let registers = match self.engine {
@@ -180,5 +203,13 @@ impl Mapping {
         let starting = 126.0 * (input_chunks * output_chunks) as f64 / tile_cols;
         let idling = 7.3 / (blocks * warps).min(16.0) + 0.9 / blocks + when(warps < 4.0, 0.04);
         (moving(inputs + outputs).max(multiplying) + feeding + loading + storing + starting) * (1.0 + idling)
+    }
+}
+
+/// It tells a spec's mappings apart.
+impl fmt::Display for Mapping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { col_warps, output_warps, warp_cols, warp_outputs, input, .. } = self;
+        write!(f, "{col_warps}x{output_warps} of {warp_cols}x{warp_outputs} by {}", input.chunk_len())
     }
 }

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use self::cut::{Cut, Moves};
 use self::mapping::Mapping;
-pub(crate) use self::table::pack_dense_table;
-use super::{Arch, Header, Launch, Plan, Tiles, Work, tag};
-use crate::spec::{DenseSpec, Direction, Layout, Update};
+pub(crate) use self::table::TableOrder;
+use super::{Arch, Header, Knobs, Launch, Plan, Tiles, Work};
+use crate::spec::{DenseSpec, Update};
 
 /// The elements that a dense kernel takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,6 +23,13 @@ pub(crate) enum Elements {
     Cells {
         layers: usize,
     },
+}
+
+impl Elements {
+    /// 0 for all elements.
+    pub(super) fn cell_layers(self) -> usize {
+        if let Self::Cells { layers } = self { layers } else { 0 }
+    }
 }
 
 #[derive(Serialize)]
@@ -49,8 +56,9 @@ struct Prefetch {
     output: bool,
 }
 
-pub(super) fn plan(spec: &DenseSpec, elements: Elements, arch: Arch) -> DensePlan {
-    let mapping = Mapping::choose(spec, arch);
+pub(super) fn plan(spec: &DenseSpec, elements: Elements, arch: Arch, knobs: &mut Knobs) -> DensePlan {
+    let mapping = Mapping::choose(spec, arch, knobs);
+    let table = TableOrder::new(spec, &mapping);
     let launch = Launch {
         threads: mapping.threads(),
         shared_bytes: mapping.shared_bytes(spec),
@@ -60,56 +68,45 @@ pub(super) fn plan(spec: &DenseSpec, elements: Elements, arch: Arch) -> DensePla
             max_tile_len: mapping.tile_cols(),
             blocks_per_tile: spec.num_comp * mapping.output.chunks(),
         }),
+        table: Some(table),
     };
-    let cell_layers = if let Elements::Cells { layers } = elements { layers } else { 0 };
+    let cell_layers = elements.cell_layers();
     let (input_row, output_row) = mapping.row_lens();
     let (nodes, points) = spec.direction.order((mapping.input, input_row), (mapping.output, output_row));
     let moves = |(cut, row_len): (Cut, usize), stride| {
         cut.moves(stride, row_len, mapping.tile_cols(), mapping.threads())
     };
     DensePlan {
-        header: Header { name: name(spec, cell_layers), template: "dense/apply.cu", launch },
+        header: Header { template: "dense/apply.cu", launch },
         spec: *spec,
         mapping,
         nodes: moves(nodes, if cell_layers > 0 { 0 } else { spec.num_comp * spec.node_stride }),
         points: moves(points, spec.point_stride),
-        prefetch: prefetch(spec, &mapping, elements == Elements::All && arch >= Arch::SM_90),
+        prefetch: prefetch(spec, &mapping, elements == Elements::All && arch >= Arch::SM_90, knobs),
         cell_layers,
-        warp_table_len: table::warp_len(spec, &mapping),
-        has_wide_table: table::is_wide(spec, &mapping),
+        warp_table_len: table.warp_len(),
+        has_wide_table: table.is_wide,
     }
 }
 
 /// Only whole ranges are worth it. A later chunk of the input would be dropped from L2 before its use.
-fn prefetch(spec: &DenseSpec, mapping: &Mapping, is_possible: bool) -> Prefetch {
+fn prefetch(spec: &DenseSpec, mapping: &Mapping, is_possible: bool, knobs: &mut Knobs) -> Prefetch {
     const DISTANCE_BYTES: usize = 2_500_000;
     let [input_bytes, output_bytes] =
         <[_; 2]>::from(spec.values_per_elem()).map(|values| values * spec.precision.bytes());
     let has_few_gaps = spec.node_stride <= 2 * spec.p && spec.point_stride <= 2 * spec.q;
     let suits =
         |bytes: usize| is_possible && has_few_gaps && mapping.tile_cols() * bytes <= DISTANCE_BYTES / 4;
+    let distance = if suits(input_bytes) && mapping.input.chunks() == 1 {
+        knobs.pick("prefetch_bytes", DISTANCE_BYTES, [0, DISTANCE_BYTES / 2, 2 * DISTANCE_BYTES])
+    } else {
+        0
+    };
+    let suits_output = spec.update == Update::Add && suits(output_bytes) && mapping.output.pieces() == 1;
     Prefetch {
-        ahead: if suits(input_bytes) && mapping.input.chunks() == 1 {
-            DISTANCE_BYTES / input_bytes
-        } else {
-            0
-        },
-        output: spec.update == Update::Add && suits(output_bytes) && mapping.output.pieces() == 1,
+        ahead: distance / input_bytes,
+        output: knobs.switch("prefetch_output", suits_output, suits_output),
     }
-}
-
-fn name(spec: &DenseSpec, cell_layers: usize) -> String {
-    let DenseSpec { p, q, q_comp, num_comp, node_stride, point_stride, precision, .. } = *spec;
-    let numbered = |wanted: bool, text: String| if wanted { text } else { String::new() };
-    format!(
-        "dense{}{}_p{p}_q{q}x{q_comp}{}_{precision}{}{}{}",
-        tag(spec.direction == Direction::Transpose, "_t"),
-        tag(spec.update == Update::Add, "_add"),
-        numbered(num_comp > 1, format!("_c{num_comp}")),
-        tag(spec.layout == Layout::ElemMajor, "_elem_major"),
-        numbered((node_stride, point_stride) != (p, q), format!("_ld{node_stride}_{point_stride}")),
-        numbered(cell_layers > 0, format!("_cells{cell_layers}")),
-    )
 }
 
 impl Plan for DensePlan {

@@ -1,53 +1,70 @@
 //! A dense kernel's table, in the order in which its warps read it. What pads it is zero.
 
+use super::cut::Cut;
 use super::mapping::{Engine, Mapping};
-use crate::codegen::Arch;
 use crate::math::Matrix;
-use crate::spec::{DenseSpec, Precision, Scalar};
+use crate::spec::{DenseSpec, Direction, Precision};
 
-/// The bytes of `d_table`, from the matrix that has a row for each value at the points. They do not depend on the
-/// layout, the strides or the update.
-pub(crate) fn pack_dense_table<T: Scalar>(spec: &DenseSpec, arch: Arch, table: &Matrix) -> Vec<u8> {
-    let mapping = Mapping::choose(spec, arch);
-    let (inputs, outputs) = (mapping.input, mapping.output);
-    let (step_inputs, step_outputs) = step(spec, &mapping);
-    let (step_len, warp_len) = (step_inputs * step_outputs, warp_len(spec, &mapping));
-    let chunk_steps = inputs.chunk_len().div_ceil(step_inputs);
-    let warps = outputs.chunks() * mapping.output_warps;
-    let entry = |index: usize| {
-        let (warp, step, place) = (index / warp_len, index % warp_len / step_len, index % step_len);
-        let (input, output) = match mapping.engine {
-            Engine::Fragments => (place % 8 / 2 + place % 2 * 4, place / 8),
-            Engine::Lanes => (0, place),
-        };
-        let input = inputs.index(step / chunk_steps, step % chunk_steps * step_inputs + input)?;
-        let output = warp % mapping.output_warps * mapping.warp_outputs + output;
-        let (node, point) = spec.direction.order(input, outputs.index(warp / mapping.output_warps, output)?);
-        Some(table.at(point, node))
-    };
-    let entries = (0..warps * warp_len).map(|index| entry(index).unwrap_or(0.0));
-    if is_wide(spec, &mapping) {
-        entries.flat_map(f64::to_ne_bytes).collect()
-    } else {
-        bytemuck::cast_slice(&entries.map(T::from_f64).collect::<Vec<_>>()).to_vec()
+/// All that the bytes of `d_table` depend on besides the matrix.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct TableOrder {
+    direction: Direction,
+    engine: Engine,
+    inputs: Cut,
+    outputs: Cut,
+    warp_outputs: usize,
+    output_warps: usize,
+    /// The inputs and outputs whose entries a warp reads at once.
+    step: (usize, usize),
+    /// Whether its entries are `f64`.
+    pub(super) is_wide: bool,
+}
+
+impl TableOrder {
+    pub(super) fn new(spec: &DenseSpec, mapping: &Mapping) -> Self {
+        let Mapping { engine, input, output, warp_outputs, output_warps, .. } = *mapping;
+        Self {
+            direction: spec.direction,
+            engine,
+            inputs: input,
+            outputs: output,
+            warp_outputs,
+            output_warps,
+            step: match engine {
+                Engine::Fragments => (8, warp_outputs),
+                Engine::Lanes => (1, warp_outputs.next_multiple_of(16 / spec.precision.bytes())),
+            },
+            is_wide: engine == Engine::Fragments || spec.precision == Precision::F64,
+        }
     }
-}
 
-/// Whether its entries are `f64`.
-pub(super) fn is_wide(spec: &DenseSpec, mapping: &Mapping) -> bool {
-    mapping.engine == Engine::Fragments || spec.precision == Precision::F64
-}
+    /// The matrix has a row for each value at the points.
+    pub fn pack(&self, table: &Matrix) -> Vec<u8> {
+        let Self { inputs, outputs, output_warps, step: (step_inputs, step_outputs), .. } = *self;
+        let (step_len, warp_len) = (step_inputs * step_outputs, self.warp_len());
+        let chunk_steps = inputs.chunk_len().div_ceil(step_inputs);
+        let entry = |index: usize| {
+            let (warp, step, place) = (index / warp_len, index % warp_len / step_len, index % step_len);
+            let (input, output) = match self.engine {
+                Engine::Fragments => (place % 8 / 2 + place % 2 * 4, place / 8),
+                Engine::Lanes => (0, place),
+            };
+            let input = inputs.index(step / chunk_steps, step % chunk_steps * step_inputs + input)?;
+            let output = warp % output_warps * self.warp_outputs + output;
+            let (node, point) = self.direction.order(input, outputs.index(warp / output_warps, output)?);
+            Some(table.at(point, node))
+        };
+        let entries =
+            (0..outputs.chunks() * output_warps * warp_len).map(|index| entry(index).unwrap_or(0.0));
+        if self.is_wide {
+            entries.flat_map(f64::to_ne_bytes).collect()
+        } else {
+            entries.flat_map(|entry| (entry as f32).to_ne_bytes()).collect()
+        }
+    }
 
-/// The entries that one warp reads.
-pub(super) fn warp_len(spec: &DenseSpec, mapping: &Mapping) -> usize {
-    let (inputs, (step_inputs, step_outputs)) = (mapping.input, step(spec, mapping));
-    inputs.chunks() * inputs.chunk_len().next_multiple_of(step_inputs) * step_outputs
-}
-
-/// The inputs and outputs whose entries a warp reads at once.
-fn step(spec: &DenseSpec, mapping: &Mapping) -> (usize, usize) {
-    match mapping.engine {
-        Engine::Fragments => (8, mapping.warp_outputs),
-        Engine::Lanes => (1, mapping.warp_outputs.next_multiple_of(16 / spec.precision.bytes())),
+    /// The entries that one warp reads.
+    pub(super) fn warp_len(&self) -> usize {
+        self.inputs.chunks() * self.inputs.chunk_len().next_multiple_of(self.step.0) * self.step.1
     }
 }

@@ -4,10 +4,10 @@
 use serde::Serialize;
 
 use super::{
-    Choices, Deal, Density, Functions, even_part, has_costly_derivatives, kinds, min_blocks, odd_vectors,
-    position_rows, registers, vector_len,
+    Deal, Density, Design, Functions, Schedule, even_part, has_costly_derivatives, kinds, min_blocks,
+    odd_vectors, position_rows, registers, vector_len,
 };
-use crate::codegen::Arch;
+use crate::codegen::{Arch, Knobs};
 use crate::spec::{Cell, PointEval, PointWeights, PointsSpec};
 
 const MAX_WEIGHT_REGISTERS: usize = 128;
@@ -49,16 +49,23 @@ pub(super) struct Shared {
     comp_stride: usize,
 }
 
-pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices<Mapping, Shared> {
+pub(super) fn choose(
+    spec: &PointsSpec,
+    density: Density,
+    arch: Arch,
+    knobs: &mut Knobs,
+) -> Design<Mapping, Shared> {
     let (bytes, is_dense) = (spec.precision.bytes(), density == Density::Dense);
-    let (lane_points, last_axis) = lane_work(spec, is_dense);
-    let mut deal = deal(spec, is_dense, lane_points);
-    let is_double_buffered = is_dense
-        && deal.part_comps * spec.num_nodes() * bytes <= 4 << 10
-        && (!has_many_arrays(spec, deal.part_comps) || spec.eval.has_grad());
-    let buffers = 1 + usize::from(is_double_buffered);
+    let (lane_points, last_axis) = lane_work(spec, is_dense, knobs);
+    let mut deal = deal(spec, is_dense, lane_points, knobs);
+    let is_small = deal.part_comps * spec.num_nodes() * bytes <= 4 << 10;
+    let pays = is_dense && (!has_many_arrays(spec, deal.part_comps) || spec.eval.has_grad());
+    let buffers = 1 + usize::from(knobs.switch("double_buffers", is_small && pays, is_small));
     let mut mapping =
         Mapping { lane_points, last_axis, unroll: unroll(spec, lane_points), buffers, stages_nodes: true };
+    if is_large(spec) && spec.cell().is_none() {
+        mapping.unroll = knobs.pick("unroll", mapping.unroll, [1, 2, 4]);
+    }
     mapping.stages_nodes = layout(spec, &deal, &mapping).1 * bytes <= arch.shared_bytes_per_block();
 
     let (shared, shared_len) = layout(spec, &deal, &mapping);
@@ -73,11 +80,11 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
     functions.is_negated &= !functions.is_monic;
     let shared_len = shared_len + usize::from(functions.is_monic) * spec.num_nodes();
     let dense_from = (deal.step_points() / deal.step_cells * 5 / 8).max(deal.team_points);
-    Choices { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, functions, dense_from }
+    Design { deal, mapping, shared, shared_len, slabs: 1, scratch_len: 0, functions, dense_from }
 }
 
 /// The points of a lane, and where their last axis's weights are.
-fn lane_work(spec: &PointsSpec, is_dense: bool) -> (usize, LastAxis) {
+fn lane_work(spec: &PointsSpec, is_dense: bool, knobs: &mut Knobs) -> (usize, LastAxis) {
     let can_nest = spec.dim > 1 && spec.weights == PointWeights::Lagrange && spec.eval != PointEval::Source;
     let spare_axis = if spec.cell().is_some() {
         LastAxis::Lattice
@@ -98,26 +105,28 @@ fn lane_work(spec: &PointsSpec, is_dense: bool) -> (usize, LastAxis) {
             && points * 32 * position_rows(spec) * spec.precision.bytes() <= 8 << 10
     };
     let points = [4, 2].into_iter().find(fits).filter(|_| is_dense).unwrap_or(1);
+    let points = knobs.pick("lane_points", points, [1].into_iter().chain([2, 4].into_iter().filter(fits)));
     // Nesting takes a little more arithmetic, so it is for when registers are short.
     let holds_all =
         spec.cell().is_none() && !is_large(spec) && points * point_registers(spec, LastAxis::Held) <= 96;
     (points, if holds_all { LastAxis::Held } else { spare_axis })
 }
 
-fn deal(spec: &PointsSpec, is_dense: bool, lane_points: usize) -> Deal {
+fn deal(spec: &PointsSpec, is_dense: bool, lane_points: usize, knobs: &mut Knobs) -> Deal {
     let elem_bytes = spec.num_nodes() * spec.precision.bytes();
-    let nodal_bytes = if is_dense { 3 << 10 } else { 16 << 10 };
+    let nodal_bytes = knobs.pick("nodal_kilobytes", if is_dense { 3 } else { 16 }, [3, 8, 16]) << 10;
     let part_comps = even_part(spec.num_comp, (nodal_bytes / elem_bytes).min(8));
     let cell_bytes = part_comps * elem_bytes;
     // Shared memory serves a warp in half the time if neighbouring lanes read the same value.
     let team_lanes = if cell_bytes >= if is_dense { 512 } else { 1024 } { 2 } else { 1 };
+    let team_lanes = knobs.pick("team_lanes", team_lanes, [1, 2, 4]);
     // With many arrays, each gets only a short piece from a step. Short shares then keep neighbouring pieces close in time.
-    let (waves, long_share, wave_steps) = if has_many_arrays(spec, part_comps) {
-        (32, 1, 4)
+    let schedule = if has_many_arrays(spec, part_comps) {
+        Schedule::new(32, 1, 4)
     } else if is_dense {
-        (2, 5, 1)
+        Schedule::new(2, 5, 1)
     } else {
-        (8, 1, 2)
+        Schedule::new(8, 1, 2)
     };
     // A step that ends with its element leaves lanes idle, so it takes a few while they fit.
     let least_cells = ((8 << 10) / cell_bytes).clamp(if cell_bytes <= 8 << 10 { 2 } else { 1 }, 3);
@@ -128,9 +137,7 @@ fn deal(spec: &PointsSpec, is_dense: bool, lane_points: usize) -> Deal {
         part_comps,
         crew_lanes: spec.num_nodes().next_power_of_two().min(32),
         min_blocks: 0,
-        waves,
-        long_share,
-        wave_steps,
+        schedule,
         has_shortcut: is_dense && spec.num_nodes() >= 32 && lane_points <= 2,
     }
 }

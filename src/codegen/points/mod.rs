@@ -8,10 +8,12 @@ mod forward;
 mod tiling;
 mod transpose;
 
+use std::fmt;
+
 use serde::Serialize;
 
-use super::{Arch, Header, Launch, Plan, Shares, Work, tag};
-use crate::spec::{Direction, Layout, PointEval, PointTables, PointWeights, PointsSpec, Precision, Update};
+use super::{Arch, Header, Knobs, Launch, Plan, Shares, Work};
+use crate::spec::{PointEval, PointTables, PointWeights, PointsSpec, Precision};
 
 /// How many points an element has on average. A launch chooses by it; either kernel serves any points.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,10 +35,39 @@ struct Deal {
     /// Lanes that move one element's nodal values together.
     crew_lanes: usize,
     min_blocks: usize,
+    #[serde(flatten)]
+    schedule: Schedule,
+    has_shortcut: bool,
+}
+
+/// How many blocks there are, as in [`Shares`].
+#[derive(Debug, Clone, Copy, Serialize)]
+struct Schedule {
     waves: usize,
     long_share: usize,
     wave_steps: usize,
-    has_shortcut: bool,
+}
+
+impl Schedule {
+    const OFFERED: [Self; 7] = [
+        Self::new(1, 1, 1),
+        Self::new(2, 5, 1),
+        Self::new(2, 14, 1),
+        Self::new(4, 1, 4),
+        Self::new(8, 1, 2),
+        Self::new(16, 1, 4),
+        Self::new(32, 1, 4),
+    ];
+
+    const fn new(waves: usize, long_share: usize, wave_steps: usize) -> Self {
+        Self { waves, long_share, wave_steps }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.waves, self.long_share, self.wave_steps)
+    }
 }
 
 impl Deal {
@@ -84,14 +115,6 @@ impl Functions {
             is_negated: PointTables::is_negated(num_anchors),
         }
     }
-
-    /// For a kernel's name.
-    pub fn tag(&self) -> String {
-        match self.kind {
-            "tables" => format!("_q{}", self.num_anchors),
-            kind => tag(kind == "given", "_given").to_owned(),
-        }
-    }
 }
 
 /// What `lattice/factors.cu` prints, for a non-tensor cell.
@@ -103,7 +126,7 @@ struct Lattice {
 }
 
 /// One direction's choices `M` and layout of shared memory `S`, with what follows from them.
-struct Choices<M, S> {
+struct Design<M, S> {
     deal: Deal,
     mapping: M,
     shared: S,
@@ -138,45 +161,47 @@ struct PointsPlan<M, S> {
     tree_levels: usize,
 }
 
-pub(super) fn plan_forward(spec: &PointsSpec, density: Density, arch: Arch) -> impl Plan + use<> {
-    plan(spec, density, forward::choose(spec, density, arch))
+pub(super) fn plan_forward(
+    spec: &PointsSpec,
+    density: Density,
+    arch: Arch,
+    knobs: &mut Knobs,
+) -> impl Plan + use<> {
+    plan(spec, forward::choose(spec, density, arch, knobs), arch, knobs)
 }
 
-pub(super) fn plan_transpose(spec: &PointsSpec, density: Density, arch: Arch) -> impl Plan + use<> {
-    plan(spec, density, transpose::choose(spec, density, arch))
+pub(super) fn plan_transpose(
+    spec: &PointsSpec,
+    density: Density,
+    arch: Arch,
+    knobs: &mut Knobs,
+) -> impl Plan + use<> {
+    plan(spec, transpose::choose(spec, density, arch, knobs), arch, knobs)
 }
 
-fn plan<M, S>(spec: &PointsSpec, density: Density, choices: Choices<M, S>) -> PointsPlan<M, S> {
-    let Choices { deal, mapping, shared, shared_len, slabs, scratch_len, functions, dense_from } = choices;
-    let name = format!(
-        "points_{}{}{}_{}_p{}{}_c{}_{}{}_{}",
-        spec.eval.name(),
-        tag(spec.direction == Direction::Transpose, "_t"),
-        tag(spec.update == Update::Add, "_add"),
-        spec.cell().map_or(format!("{}d", spec.dim), |cell| cell.name().to_owned()),
-        spec.p,
-        functions.tag(),
-        spec.num_comp,
-        spec.precision,
-        tag(spec.layout == Layout::ElemMajor, "_elem_major"),
-        if density == Density::Dense { "dense" } else { "sparse" },
-    );
+fn plan<M, S>(spec: &PointsSpec, design: Design<M, S>, arch: Arch, knobs: &mut Knobs) -> PointsPlan<M, S> {
+    let Design { mut deal, mapping, shared, shared_len, slabs, scratch_len, functions, dense_from } = design;
+    let most_blocks = arch.blocks_by_size(32, shared_len * spec.precision.bytes());
+    let blocks = [8, 12, 16].into_iter().filter(|&blocks| blocks <= most_blocks);
+    deal.min_blocks = knobs.pick("min_blocks", deal.min_blocks, blocks);
+    deal.has_shortcut = knobs.switch("shortcut", deal.has_shortcut, true);
+    deal.schedule = knobs.pick("schedule", deal.schedule, Schedule::OFFERED);
+    let Schedule { waves, long_share, wave_steps } = deal.schedule;
     let shares = Shares {
         min_share: deal.step_points(),
         cell_cost: cell_cost(spec, &deal),
         parts: slabs * spec.num_comp.div_ceil(deal.part_comps),
-        waves: deal.waves,
+        waves,
         needs_other_forms: functions.is_modal || functions.is_monic,
-        wave_steps: deal.wave_steps,
+        wave_steps,
         dense_from,
-        long_share: deal.long_share,
+        long_share,
         scratch_len,
     };
-    let launch =
-        Launch { threads: 32, shared_bytes: shared_len * spec.precision.bytes(), work: Work::Shares(shares) };
+    let launch = Launch::new(32, shared_len * spec.precision.bytes(), Work::Shares(shares));
     let template = spec.direction.order("points/forward.cu", "points/transpose.cu").0;
     PointsPlan {
-        header: Header { name, template, launch },
+        header: Header { template, launch },
         title: title(spec.eval),
         spec: *spec,
         deal,

@@ -4,16 +4,17 @@ use serde::Serialize;
 
 use super::tiling::{Tiling, line_len};
 use super::{
-    Choices, Deal, Density, Functions, has_costly_derivatives, kinds, min_blocks, odd_vectors, position_rows,
-    registers, vector_len,
+    Deal, Density, Design, Functions, Schedule, has_costly_derivatives, kinds, min_blocks, odd_vectors,
+    position_rows, registers, vector_len,
 };
-use crate::codegen::Arch;
+use crate::codegen::{Arch, Knobs};
 use crate::spec::{PointsSpec, Precision};
 
 const OTHER_REGISTERS: usize = 72;
 /// On sm_90, that is two and three blocks for each scheduler.
 const SHARED_BYTES_FOR_8_BLOCKS: usize = 27 << 10;
 const SHARED_BYTES_FOR_12_BLOCKS: usize = 18 << 10;
+const MAX_TUNED_SHARED_BYTES: usize = 40 << 10;
 
 /// How a team adds a point. Each is a template.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -48,12 +49,19 @@ pub(super) struct Shared {
     rows_at: usize,
 }
 
-pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices<Mapping, Shared> {
+pub(super) fn choose(
+    spec: &PointsSpec,
+    density: Density,
+    arch: Arch,
+    knobs: &mut Knobs,
+) -> Design<Mapping, Shared> {
     let is_dense = density == Density::Dense;
     let has_tensor_cores = spec.precision == Precision::F64 && arch.has_f64_tensor_cores();
     let (engine, tiling) = match Tiling::choose(spec) {
         tiling if tiling.splits.product() == 1 => (Engine::Lanes, tiling),
-        _ if is_dense && has_tensor_cores => (Engine::Fragments, Tiling::for_fragments(spec)),
+        _ if knobs.switch("tensor_cores", is_dense && has_tensor_cores, has_tensor_cores) => {
+            (Engine::Fragments, Tiling::for_fragments(spec))
+        }
         tiling => (Engine::Teams, tiling),
     };
     let mut mapping = Mapping { engine, tiling, overlays: false, sum_batch: 1 };
@@ -65,6 +73,18 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         if engine == Engine::Fragments { SHARED_BYTES_FOR_12_BLOCKS } else { SHARED_BYTES_FOR_8_BLOCKS };
     while deal.step_points() >= 60 && bytes(&deal, &mapping) > most_bytes {
         deal.team_points /= 2;
+    }
+    let fits = |&team_points: &usize| {
+        let deal = Deal { team_points, ..deal };
+        // `points/table.cu` packs a team's count into a byte.
+        team_points < 256 && deal.step_points() >= 30 && bytes(&deal, &mapping) <= MAX_TUNED_SHARED_BYTES
+    };
+    let others = [deal.team_points / 2, 2 * deal.team_points].into_iter().filter(fits);
+    deal.team_points = knobs.pick("team_points", deal.team_points, others.collect::<Vec<_>>());
+    if engine == Engine::Lanes {
+        let crews =
+            [4, 8, 16, 32].into_iter().filter(|&lanes| lanes <= tiling.part_nodes(spec).next_power_of_two());
+        deal.crew_lanes = knobs.pick("crew_lanes", deal.crew_lanes, crews);
     }
     if is_dense {
         let part_is_small = tiling.part_nodes(spec) <= 32;
@@ -93,7 +113,7 @@ pub(super) fn choose(spec: &PointsSpec, density: Density, arch: Arch) -> Choices
         Engine::Fragments => 10,
         _ => 16,
     };
-    Choices {
+    Design {
         deal,
         mapping,
         scratch_len: 2 * shared.team_stride,
@@ -121,12 +141,12 @@ fn deal(spec: &PointsSpec, Mapping { engine, tiling, .. }: &Mapping, is_dense: b
         Engine::Teams => (2 * team_lanes.next_power_of_two()) << usize::from(is_dense),
         Engine::Fragments => 64,
     };
-    let (waves, long_share, wave_steps) = match engine {
+    let schedule = match engine {
         // With two blocks for each scheduler, nothing hides the start of a new one.
-        Engine::Lanes if part_nodes > 32 => (2, 14, 1),
-        Engine::Lanes if spec.num_comp > 1 => (16, 1, 4),
-        Engine::Fragments => (2, 5, 4),
-        _ => (4, 1, 4),
+        Engine::Lanes if part_nodes > 32 => Schedule::new(2, 14, 1),
+        Engine::Lanes if spec.num_comp > 1 => Schedule::new(16, 1, 4),
+        Engine::Fragments => Schedule::new(2, 5, 4),
+        _ => Schedule::new(4, 1, 4),
     };
     // A cell with as many points as nodes gets about as many lanes as it has teams.
     let crew_lanes =
@@ -138,9 +158,7 @@ fn deal(spec: &PointsSpec, Mapping { engine, tiling, .. }: &Mapping, is_dense: b
         part_comps,
         crew_lanes: crew_lanes.min(part_nodes).next_power_of_two(),
         min_blocks: 0,
-        waves,
-        long_share,
-        wave_steps,
+        schedule,
         has_shortcut: *engine != Engine::Lanes && is_dense,
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::padding::SharedLayout;
 use super::phases;
-use crate::codegen::Arch;
+use crate::codegen::{Arch, Knobs};
 use crate::spec::{Direction, Eval, TensorSpec, Update};
 
 const WARP: usize = 32;
@@ -59,21 +59,30 @@ pub(super) struct Mapping {
 }
 
 impl Mapping {
-    pub fn choose(spec: &TensorSpec, arch: Arch) -> Self {
-        let mut mapping = Self::for_one_item(spec);
+    pub fn choose(spec: &TensorSpec, arch: Arch, knobs: &mut Knobs) -> Self {
+        let is_direct = spec.shape.dim == 3 && knobs.switch("direct_stores", stores_directly(spec), true);
+        let mut mapping = Self::for_one_item(spec, is_direct);
         mapping.dir_by_dir = mapping.shared_bytes(spec) > arch.shared_bytes_per_block();
-        mapping.size_tile(spec);
-        mapping.store_alignment = mapping.useful_store_alignment(spec);
+        mapping.size_tile(spec, knobs);
+        mapping.store_alignment =
+            Some(mapping.choose_store_alignment(spec, knobs)).filter(|&bytes| bytes > 0);
         // Left alone, the compiler saves registers by reading one direction's line at a time, which leaves too
         // few reads in flight.
-        if spec.direction == Direction::Transpose && spec.num_dirs() > 1 && !mapping.dir_by_dir {
-            mapping.min_blocks = mapping.blocks_with_lines_in_registers(spec, arch);
-        }
+        let holds_lines =
+            spec.direction == Direction::Transpose && spec.num_dirs() > 1 && !mapping.dir_by_dir;
+        let most_blocks = arch.blocks_by_size(mapping.threads, mapping.shared_bytes(spec));
+        mapping.min_blocks = knobs.pick(
+            "min_blocks",
+            if holds_lines { mapping.blocks_with_lines_in_registers(spec, arch).min(most_blocks) } else { 0 },
+            [0, 1, 2, 3, 4, 6, 8].into_iter().filter(|&blocks| blocks <= most_blocks),
+        );
         if arch >= Arch::SM_90 {
             let (input_bytes, output_bytes) = item_bytes(spec);
-            mapping.prefetch_ahead = PREFETCH_DISTANCE_BYTES / (spec.adjacent_comps() * input_bytes);
-            mapping.prefetch_output =
-                spec.update == Update::Add && mapping.items() * output_bytes <= MAX_PREFETCHED_OUTPUT_BYTES;
+            let distance = knobs.pick("prefetch_bytes", PREFETCH_DISTANCE_BYTES, [0, 1_000_000, 4_000_000]);
+            mapping.prefetch_ahead = distance / (spec.adjacent_comps() * input_bytes);
+            let (adds, is_small) =
+                (spec.update == Update::Add, mapping.items() * output_bytes <= MAX_PREFETCHED_OUTPUT_BYTES);
+            mapping.prefetch_output = knobs.switch("prefetch_output", adds && is_small, adds);
         }
         mapping
     }
@@ -83,11 +92,11 @@ impl Mapping {
     }
 
     /// An item is one component of one element.
-    fn for_one_item(spec: &TensorSpec) -> Self {
+    fn for_one_item(spec: &TensorSpec, stores_directly: bool) -> Self {
         let (axes, input, output) = match spec.shape.dim {
             1 => (vec![0], Route::Staged, Route::Staged),
             2 => (vec![1, 0], Route::Direct, Route::Staged),
-            _ if stores_directly(spec) => (vec![1, 0, 2], Route::Direct, Route::Direct),
+            _ if stores_directly => (vec![1, 0, 2], Route::Direct, Route::Direct),
             _ => (vec![2, 1, 0], Route::Direct, Route::Staged),
         };
         Self {
@@ -105,12 +114,14 @@ impl Mapping {
         }
     }
 
-    fn size_tile(&mut self, spec: &TensorSpec) {
-        let lines = lines_per_item(spec);
+    fn size_tile(&mut self, spec: &TensorSpec, knobs: &mut Knobs) {
+        let (lines, threads) =
+            (lines_per_item(spec), knobs.pick("threads", THREADS, [64, 128, 192, 384, 512]));
         let (input_bytes, output_bytes) = item_bytes(spec);
-        let round_bytes = (THREADS / lines).max(1) * (input_bytes + output_bytes);
+        let round_bytes = (threads / lines).max(1) * (input_bytes + output_bytes);
         let rounds = ((MIN_TILE_BYTES + round_bytes / 2) / round_bytes).clamp(1, MAX_ROUNDS);
-        let items = (rounds * THREADS / lines).min(MAX_SHARED_BYTES / self.shared_bytes(spec)).max(1);
+        let rounds = knobs.pick("rounds", rounds, [rounds.div_ceil(2), rounds + 1, 2 * rounds]);
+        let items = (rounds * threads / lines).min(MAX_SHARED_BYTES / self.shared_bytes(spec)).max(1);
         if spec.interleaves_comps() {
             self.tile_comps = comps_for_long_runs(spec, items);
         }
@@ -119,18 +130,18 @@ impl Mapping {
     }
 
     /// Aligning costs index arithmetic. That pays for long, ragged runs that are much of the traffic.
-    fn useful_store_alignment(&self, spec: &TensorSpec) -> Option<usize> {
+    fn choose_store_alignment(&self, spec: &TensorSpec, knobs: &mut Knobs) -> usize {
+        if self.output != Route::Staged || self.tile_comps > 1 {
+            return 0;
+        }
         // Adding also reads the output, and L1 reads by lines.
         let alignment = if spec.update == Update::Add { CACHE_LINE_BYTES } else { SECTOR_BYTES };
         let run_bytes = spec.line_lens().1.pow(spec.shape.dim as u32) * spec.precision.bytes();
-        let has_long_runs = self.output == Route::Staged && self.tile_comps == 1;
-        let pays = has_long_runs
-            && !run_bytes.is_multiple_of(alignment)
-            && (writes_most(spec) || spec.shape.dim == 1);
-        pays.then_some(alignment)
+        let pays = !run_bytes.is_multiple_of(alignment) && (writes_most(spec) || spec.shape.dim == 1);
+        knobs.pick("store_alignment", if pays { alignment } else { 0 }, [0, SECTOR_BYTES, CACHE_LINE_BYTES])
     }
 
-    /// How many blocks fit a multiprocessor when each thread holds all its input lines and an output line.
+    /// How many blocks a multiprocessor's registers hold when each thread holds all its input lines and an output line.
     fn blocks_with_lines_in_registers(&self, spec: &TensorSpec, arch: Arch) -> usize {
         const REGISTERS_FOR_ADDRESSES: usize = 24;
         let (len_in, len_out) = spec.line_lens();
@@ -138,8 +149,7 @@ impl Mapping {
         let values = rounds * spec.num_dirs() * len_in + len_out;
         let registers = values * spec.precision.bytes() / size_of::<u32>() + REGISTERS_FOR_ADDRESSES;
         // A second block, to compute while the first waits, is worth more than the last registers.
-        let blocks = arch.blocks_by_registers(self.threads, registers).max(2);
-        blocks.min(arch.blocks_by_size(self.threads, self.shared_bytes(spec)))
+        arch.blocks_by_registers(self.threads, registers).max(2)
     }
 
     fn items(&self) -> usize {

@@ -19,8 +19,8 @@ use self::mapping::Mapping;
 use self::padding::SharedLayout;
 use self::steps::Step;
 use self::tables::TableParameter;
-use super::{Arch, Header, Launch, Plan, Tiles, Variant, Work, tag};
-use crate::spec::{Direction, Eval, Shape, TensorSpec, Update};
+use super::{Arch, Header, Knobs, Launch, Plan, Tiles, Variant, Work};
+use crate::spec::TensorSpec;
 
 #[derive(Serialize)]
 pub(super) struct TensorPlan {
@@ -38,8 +38,8 @@ pub(super) struct TensorPlan {
     steps: Vec<Step>,
 }
 
-pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPlan {
-    let mapping = Mapping::choose(spec, arch);
+pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch, knobs: &mut Knobs) -> TensorPlan {
+    let mapping = Mapping::choose(spec, arch, knobs);
     let phases = phases::list(spec, &mapping);
     let shared = SharedLayout::choose(&phases, spec.precision, arch);
     let launch = Launch {
@@ -52,9 +52,10 @@ pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPla
             max_tile_len: mapping.tile_elems,
             blocks_per_tile: spec.adjacent_comps() / mapping.tile_comps,
         }),
+        table: None,
     };
     TensorPlan {
-        header: Header { name: name(spec, variant), template: "tensor/apply.cu", launch },
+        header: Header { template: "tensor/apply.cu", launch },
         spec: *spec,
         folded: variant == Variant::Folded,
         interleaved: spec.interleaves_comps(),
@@ -66,19 +67,6 @@ pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch) -> TensorPla
         mapping,
         shared,
     }
-}
-
-fn name(spec: &TensorSpec, variant: Variant) -> String {
-    let Shape { dim, p, q, num_comp } = spec.shape;
-    format!(
-        "tensor_{}{}{}_{dim}d_p{p}_q{q}_c{num_comp}_{}{}{}",
-        if spec.eval == Eval::Grad { "grad" } else { "interp" },
-        tag(spec.direction == Direction::Transpose, "_t"),
-        tag(spec.update == Update::Add, "_add"),
-        spec.precision,
-        tag(spec.interleaves_comps(), "_elem_major"),
-        tag(variant == Variant::Folded, "_folded"),
-    )
 }
 
 impl Plan for TensorPlan {

@@ -38,7 +38,7 @@ fn map_of<T: Scalar>(device: &Device, spec: DenseSpec, table: &[f64]) -> LinearM
     if spec.direction == Direction::Forward { map } else { map.transpose() }
 }
 
-fn check(device: &Device, spec: DenseSpec, num_elem: usize) {
+pub fn check(device: &Device, spec: DenseSpec, num_elem: usize) {
     let DenseSpec { p, q, q_comp, num_comp, node_stride, point_stride, update, .. } = spec;
     let (columns, forward, mut generator) =
         (num_comp * num_elem, spec.direction == Direction::Forward, Rng::with_seed(7));

@@ -1,6 +1,6 @@
 //! Non-tensor bases, and the built-in elements.
 
-mod applies;
+pub mod applies;
 mod bad_input;
 mod basix;
 mod command;

@@ -45,7 +45,7 @@ fn remade_maps_replay_from_a_graph(gpu: &Device) {
 fn dropped_tables_are_freed_after_their_work() {
     const BASES: usize = 2500;
     let sandbox = crate::process::Sandbox::new();
-    let mut options = basisjit::JitOptions::from_env();
+    let mut options = basisjit::JitOptions::from_env().unwrap();
     options.cache_dir = Some(sandbox.path("cache"));
     let gpu = Device::cuda_with(0, options).unwrap();
     with_own_stream(&gpu, |device, _| {

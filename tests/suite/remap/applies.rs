@@ -31,6 +31,16 @@ struct Case {
     update: Update,
 }
 
+/// Many targets and few, which take different kernels, of 2D fields in `f64`.
+pub fn check_order(device: &Device, p: usize) {
+    for (num_levels, num_targets) in [(20, 15), (100, 1)] {
+        let (layout, update) = (FieldLayout::Vijhf, Update::Overwrite);
+        let case =
+            Case { dim: 2, p, num_levels, num_targets, num_fields: 11, per_column: false, layout, update };
+        case.check::<f64>(device, &shuffled(&[30, 0, 1, 70, 8, 41, 0]));
+    }
+}
+
 fn every_shape(device: &Device) {
     let sizes = [
         (2, 4, 64, 50, 2),
@@ -201,10 +211,10 @@ fn slabs_have_their_own_levels(device: &Device) {
 fn empty_calls_succeed(device: &Device) {
     let (some, none) =
         (Levels::builder(device, 2).at(&[1]).unwrap(), Levels::builder(device, 2).at(&[0; 0]).unwrap());
-    assert_eq!(remap(device, &in_one_column(device, 3), &some, &[]), []);
+    assert_eq!(remap(device, &in_one_column(device, 3), &some, &[]), [0.0; 0]);
     for (num_points, levels) in [(0, &some), (3, &none)] {
         let map = in_one_column(device, num_points).map(levels, FieldLayout::Vijhf).unwrap();
-        assert_eq!(apply_fenced(device, &map, Update::Overwrite, &[1.0, 2.0], &[]), []);
+        assert_eq!(apply_fenced(device, &map, Update::Overwrite, &[1.0, 2.0], &[]), [0.0; 0]);
         assert_eq!(apply_fenced(device, &map.transpose(), Update::Overwrite, &[], &[f64::NAN; 4]), [0.0; 4]);
     }
     // A rank that has none of the mesh.
@@ -213,7 +223,7 @@ fn empty_calls_succeed(device: &Device) {
         Remapper::new(&standard_basis(device, shape(1, 1, 1, 1)), nowhere, Horizontal::Spectral).unwrap();
     let map = remapper.map(&some, FieldLayout::Vijfh).unwrap();
     assert_eq!(apply_fenced(device, &map, Update::Overwrite, &[], &[f64::NAN; 2]), [FILL; 2]);
-    assert_eq!(apply_fenced(device, &map.transpose(), Update::Overwrite, &[1.0, 2.0], &[]), []);
+    assert_eq!(apply_fenced(device, &map.transpose(), Update::Overwrite, &[1.0, 2.0], &[]), [0.0; 0]);
 }
 
 fn new_levels_replay_from_a_graph(gpu: &Device) {

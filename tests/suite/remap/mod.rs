@@ -1,6 +1,6 @@
 //! Remapping extruded fields.
 
-mod applies;
+pub mod applies;
 mod bad_input;
 mod rules;
 

@@ -4,11 +4,10 @@ use std::io::{Write, stdout};
 use std::path::Path;
 
 use anyhow::Result;
-use basisjit::{Layout, Precision, Shape, Update};
+use basisjit::{Layout, Operation, Precision, Shape, Update};
 use serde::Serialize;
 
 use crate::files::write_whole;
-use crate::kernels::{Job, LAYOUTS, UPDATES, name_of};
 
 const DEFAULT: &str = "default";
 
@@ -50,21 +49,20 @@ pub struct Case {
 
 impl Case {
     pub fn new(
-        family: &'static str,
-        job: &Job,
+        operation: &Operation,
         shape: Shape,
         num_elem: usize,
         Timing { bytes, seconds, peer }: Timing,
     ) -> Self {
         Self {
-            family,
+            family: operation.family.name(),
             dim: shape.dim,
             p: shape.p,
             q: shape.q,
             num_comp: shape.num_comp,
             num_elem,
-            op: job.op.name(),
-            precision: Some(job.precision),
+            op: operation.name(),
+            precision: Some(operation.precision),
             variant: DEFAULT.to_owned(),
             megabytes: rounded(bytes as f64 / 1e6, 3),
             ms: rounded(1e3 * seconds, 6),
@@ -81,8 +79,8 @@ impl Case {
     }
 
     pub fn with_modes(self, layout: Layout, update: Update) -> Self {
-        let layout = (layout != Layout::default()).then(|| name_of(&LAYOUTS, layout));
-        let update = (update != Update::Overwrite).then(|| name_of(&UPDATES, update));
+        let layout = (layout != Layout::default()).then(|| layout.name());
+        let update = (update != Update::Overwrite).then(|| update.name());
         layout.into_iter().chain(update).fold(self, Self::with_variant)
     }
 

@@ -6,7 +6,7 @@ use cudarc::driver::result;
 
 use super::peers::make_current;
 use super::report::Peer;
-use super::timing::seconds_per_call;
+use crate::timing::seconds_per_call;
 
 /// None on the CPU.
 pub fn time<T: Scalar>(array: &mut Buffer<T>) -> Result<Option<Peer>> {

@@ -1,0 +1,196 @@
+//! Checking and timing one plan.
+
+use anyhow::{Context, Result};
+use basisjit::{
+    Buffer, Choices, Device, Jit, JitOptions, Kernel, KernelSpec, LinearMap, Operation, Scalar, Tuned,
+    Tuning, Update,
+};
+use tempfile::TempDir;
+
+use crate::timing::Method;
+use crate::warmup::Jobs;
+use crate::workload::{
+    Cloud, Globe, Sizes, apply, check_agreement, dense_basis, dense_map, random, sample, tensor_map,
+};
+
+/// The small problem, which the CPU solves too, has this many times fewer elements. They still fill the GPU.
+const SMALL_FRACTION: usize = 32;
+/// Plans differ in the order of their sums. A wrong one is off by about the values' own size.
+const TOLERANCES: [f64; 2] = [1e-10, 1e-3];
+
+/// Candidates are compiled into a cache of their own, and each runs on a device that has only its plan.
+pub struct Lab<'a> {
+    device: &'a Device,
+    jobs: &'a Jobs,
+    options: JitOptions,
+    jit: Jit,
+    _folder: TempDir,
+}
+
+/// The problems on which one kernel's plans are tried, the small one first.
+pub struct Trials<'a, T: Scalar> {
+    lab: &'a Lab<'a>,
+    default: Kernel,
+    probes: Vec<Probe<'a, T>>,
+}
+
+/// Seconds for a call.
+pub struct Times {
+    pub small: f64,
+    pub large: Vec<f64>,
+}
+
+type MakeMap<'a, T> = Box<dyn Fn(&Device) -> Result<LinearMap<T>> + 'a>;
+
+struct Problem<'a, T: Scalar> {
+    num_elem: usize,
+    update: Update,
+    make_map: MakeMap<'a, T>,
+    input: Buffer<T>,
+}
+
+struct Probe<'a, T: Scalar> {
+    problem: Problem<'a, T>,
+    /// What the output holds before a call.
+    old: Buffer<T>,
+    output: Buffer<T>,
+    /// The CPU's whole result for the small problem. For the others, a sample of the default plan's.
+    expected: Vec<T>,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(device: &'a Device, jobs: &'a Jobs) -> Result<Self> {
+        let (folder, mut options) = (TempDir::with_prefix("basisjit-tune-")?, JitOptions::from_env()?);
+        options.cache_dir = Some(folder.path().to_owned());
+        (options.cache_bytes, options.strict, options.dump_dir) =
+            (JitOptions::default().cache_bytes, false, None);
+        options.tuning = Some(Tuning::default());
+        Ok(Self { device, jobs, jit: Jit::new(options.clone()), options, _folder: folder })
+    }
+
+    pub fn set_up<T: Scalar>(
+        &'a self,
+        operation: &'a Operation,
+        kernel: &Kernel,
+        sizes: &[Sizes],
+    ) -> Result<Trials<'a, T>> {
+        let default = self.jit.render_with(kernel, &Choices::new())?;
+        let specs: Vec<_> = operation.specs().collect();
+        self.jobs.share(self.jit.warm_up(&specs, &[kernel.arch()]))?.run()?.check()?;
+        let device = self.device_with(&default)?;
+        let mut probes = Vec::new();
+        for sizes in sizes {
+            let mut probe = Probe::new(&device, Problem::new(&device, operation, sizes)?)?;
+            probe.run(&device)?;
+            probe.expected = sample(&device, probe.output.view())?;
+            probes.push(probe);
+        }
+
+        // An odd count leaves the last tile partly filled.
+        let shrink = |count: usize| (count / SMALL_FRACTION) | 1;
+        let num_elem = Some(shrink(probes[0].problem.num_elem));
+        let small = Sizes { num_elem, num_points: sizes[0].num_points.map(shrink), ..sizes[0].clone() };
+        let cpu = Device::cpu();
+        let mut on_cpu = Probe::<T>::new(&cpu, Problem::new(&cpu, operation, &small)?)?;
+        on_cpu.run(&cpu)?;
+        let probe = Probe::new(&device, Problem::new(&device, operation, &small)?)?;
+        probes.insert(0, Probe { expected: on_cpu.output.to_vec()?, ..probe });
+        Ok(Trials { lab: self, default, probes })
+    }
+
+    fn device_with(&self, kernel: &Kernel) -> Result<Device> {
+        let (gpu, stream) = self.device.gpu().zip(self.device.stream()).context("tuning needs a GPU")?;
+        let (mut options, row) =
+            (self.options.clone(), Tuned { choices: kernel.choices(), ..Tuned::default() });
+        options.tuning = Some(Tuning { kernels: [(kernel.name().to_owned(), row)].into() });
+        // SAFETY: the lab's device, which owns the stream, outlives all trials.
+        Ok(unsafe { Device::cuda_with(gpu.ordinal, options)?.with_stream(stream) }?)
+    }
+}
+
+impl<T: Scalar> Trials<'_, T> {
+    pub fn plan(&self, choices: &Choices) -> Result<Kernel> {
+        Ok(self.lab.jit.render_with(&self.default, choices)?)
+    }
+
+    pub fn compile(&self, plans: &[Kernel]) -> Result<()> {
+        // One that does not compile fails again, and is passed over, when it is tried.
+        self.lab.jobs.share(self.lab.jit.warm_up_kernels(plans))?.run().map(drop).map_err(Into::into)
+    }
+
+    /// Each problem is checked before it is timed. The inner error says how the plan is wrong, and there are no times if
+    /// the first large problem takes longer than `hopeless`.
+    pub fn measure(&mut self, plan: &Kernel, hopeless: f64) -> Result<Result<Option<Times>, String>> {
+        let device = self.lab.device_with(plan)?;
+        let (mut maps, mut large) = (Vec::new(), Vec::new());
+        for (index, probe) in self.probes.iter_mut().enumerate() {
+            let map = match probe.run(&device) {
+                Err(error) if matches!(error.downcast_ref(), Some(basisjit::Error::Compile { .. })) => {
+                    return Ok(Err(error.to_string()));
+                }
+                map => map?,
+            };
+            let actual =
+                if index == 0 { probe.output.to_vec()? } else { sample(&device, probe.output.view())? };
+            if let Err(difference) = check_agreement(&probe.expected, &actual, TOLERANCES) {
+                return Ok(Err(difference.to_string()));
+            }
+            if index > 0 {
+                large.push(probe.time(&device, &map)?);
+                if large[0] > hopeless {
+                    return Ok(Ok(None));
+                }
+            }
+            maps.push(map);
+        }
+        Ok(Ok(Some(Times { small: self.probes[0].time(&device, &maps[0])?, large })))
+    }
+}
+
+impl<'a, T: Scalar> Problem<'a, T> {
+    fn new(device: &Device, operation: &'a Operation, sizes: &Sizes) -> Result<Self> {
+        let (num_elem, input_len, update, make_map): (_, _, _, MakeMap<T>) = match operation.spec() {
+            KernelSpec::Tensor(spec) => {
+                let (num_elem, sizes) = (sizes.tensor_elems(device, spec.shape), sizes.clone());
+                let make_map = move |device: &Device| Ok(tensor_map(device, &spec, &sizes)?);
+                (num_elem, num_elem * spec.values_per_elem().0, spec.update, Box::new(make_map))
+            }
+            KernelSpec::Dense(spec) => {
+                let num_elem = sizes.dense_elems(device, &spec);
+                let make_map =
+                    move |device: &Device| Ok(dense_map(&dense_basis(device, operation)?, operation, &spec)?);
+                (num_elem, num_elem * spec.values_per_elem().0, spec.update, Box::new(make_map))
+            }
+            KernelSpec::Points(spec) | KernelSpec::Geometry(spec) => {
+                let cloud = Cloud::new(device, &spec, sizes, sizes.spread[0])?;
+                (cloud.num_elem, cloud.input_len(), spec.update, Box::new(move |device| cloud.map(device)))
+            }
+            KernelSpec::Remap(spec) => {
+                let globe = Globe::new(&spec, sizes)?;
+                (globe.num_elem, globe.input_len(), spec.update, Box::new(move |device| globe.map(device)))
+            }
+            spec => unreachable!("{spec:?} has no sizes to be tuned on"),
+        };
+        Ok(Self { num_elem, update, make_map, input: random(device, input_len)? })
+    }
+}
+
+impl<'a, T: Scalar> Probe<'a, T> {
+    fn new(device: &Device, problem: Problem<'a, T>) -> Result<Self> {
+        let len = (problem.make_map)(device)?.output_len(problem.input.len())?;
+        Ok(Self { problem, old: random(device, len)?, output: device.zeros(len)?, expected: Vec::new() })
+    }
+
+    /// Applies the map once, on that device.
+    fn run(&mut self, device: &Device) -> Result<LinearMap<T>> {
+        let map = (self.problem.make_map)(device)?;
+        device.copy(&self.old, &mut self.output)?;
+        apply(&map, self.problem.update, &self.problem.input, &mut self.output).map(|()| map)
+    }
+
+    fn time(&mut self, device: &Device, map: &LinearMap<T>) -> Result<f64> {
+        Method::QUICK.seconds_per_call(device, || {
+            apply(map, self.problem.update, &self.problem.input, &mut self.output)
+        })
+    }
+}

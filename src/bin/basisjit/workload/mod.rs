@@ -1,0 +1,83 @@
+//! Made-up meshes, points and values for any operation, which `bench` and `tune` share. They are the same in every run
+//! and on every device.
+
+mod arrays;
+mod bases;
+mod points;
+mod remap;
+
+pub use arrays::{check_agreement, random, sample};
+pub use bases::{dense_basis, dense_map, tensor_basis, tensor_map};
+pub use points::{Cloud, SPREADS, Spread};
+pub use remap::Globe;
+
+use anyhow::Result;
+use basisjit::{Buffer, DenseSpec, Device, LinearMap, Scalar, Shape, Update};
+
+use crate::values::{choice, count};
+
+/// By default a field has this many values at its nodes or points, far more than a cache holds.
+const GPU_VALUES: usize = 32_000_000;
+const CPU_VALUES: usize = 4_000_000;
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Sizes")]
+pub struct Sizes {
+    /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU; for remap, 5400]
+    #[arg(long, value_parser = count())]
+    pub num_elem: Option<usize>,
+    /// Points for each element [default: as many as nodes; for remap, 48]
+    #[arg(long, value_parser = count())]
+    pub points_per_elem: Option<usize>,
+    /// Points in all, in place of that [default for deltas: 16]
+    #[arg(long, value_parser = count(), conflicts_with = "points_per_elem")]
+    pub num_points: Option<usize>,
+    /// How points fill the elements: equally; that in a random order; each in a random one; in every twentieth; in one
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(SPREADS), default_value = "even")]
+    pub spread: Vec<Spread>,
+    /// Levels of a remapped field
+    #[arg(long, value_parser = count().range(1..=65_535), default_value = "64")]
+    pub levels: usize,
+    /// Heights that it is remapped to
+    #[arg(long, value_parser = count(), default_value = "50")]
+    pub targets: usize,
+    /// Remapped fields
+    #[arg(long, value_parser = count(), default_value = "10")]
+    pub fields: usize,
+    /// Give each column its own levels
+    #[arg(long)]
+    pub per_column: bool,
+    /// Give tensor bases tables that are not symmetric, which from P, Q = 6 on have a kernel of their own
+    #[arg(long)]
+    pub asymmetric: bool,
+}
+
+impl Sizes {
+    pub fn num_elem(&self, device: &Device, values_per_elem: usize) -> usize {
+        self.num_elem.unwrap_or((default_values(device) / values_per_elem).max(1))
+    }
+
+    pub fn tensor_elems(&self, device: &Device, shape: Shape) -> usize {
+        self.num_elem(device, shape.num_comp * shape.num_nodes().max(shape.num_points()))
+    }
+
+    pub fn dense_elems(&self, device: &Device, spec: &DenseSpec) -> usize {
+        self.num_elem(device, spec.num_comp * spec.p.max(spec.q))
+    }
+}
+
+pub fn default_values(device: &Device) -> usize {
+    if device.is_cuda() { GPU_VALUES } else { CPU_VALUES }
+}
+
+pub fn apply<T: Scalar>(
+    map: &LinearMap<T>,
+    update: Update,
+    input: &Buffer<T>,
+    output: &mut Buffer<T>,
+) -> Result<()> {
+    Ok(match update {
+        Update::Overwrite => map.apply(input, output),
+        Update::Add => map.apply_add(input, output),
+    }?)
+}

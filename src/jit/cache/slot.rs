@@ -1,0 +1,114 @@
+//! One kernel's place in the cache, which holds an entry for each version of NVRTC.
+//!
+//! An entry is published by a rename, so readers take no lock. Any damage makes it a miss.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{Cache, FORMAT, LOCK_NAME, create_private_folder, entry, open_private, unfinished_file};
+use crate::codegen::Kernel;
+use crate::error::Result;
+use crate::jit::Version;
+use crate::jit::nvrtc::CODE_OPTIONS;
+use crate::lock::Lock;
+
+pub(in crate::jit) struct Slot<'a> {
+    cache: &'a Cache,
+    key: blake3::Hash,
+    folder: PathBuf,
+}
+
+/// While it lives, others wait for this kernel rather than compile it too.
+pub(in crate::jit) struct Claim {
+    path: PathBuf,
+    _lock: Lock,
+}
+
+impl Cache {
+    pub(in crate::jit) fn slot(&self, kernel: &Kernel) -> Slot<'_> {
+        let mut hasher = blake3::Hasher::new();
+        let arch = kernel.arch().to_string();
+        for part in [FORMAT, &arch, &CODE_OPTIONS.join(" "), kernel.source()] {
+            hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+        }
+        let key = hasher.finalize();
+        Slot {
+            cache: self,
+            key,
+            folder: self.arch_folder(kernel.arch()).join(format!("{}-{key}", kernel.name())),
+        }
+    }
+}
+
+impl Slot<'_> {
+    /// Those that seem to have an entry, newest first.
+    pub fn versions(&self) -> Vec<Version> {
+        let mut versions: Vec<_> = versions_in(&self.folder).collect();
+        versions.sort_by(|a, b| b.cmp(a));
+        versions
+    }
+
+    /// The image, if its entry is whole. That counts as a use.
+    pub fn read(&self, version: Version) -> Option<Vec<u8>> {
+        let (mut file, mut bytes) = (File::open(self.path(version)).ok()?, Vec::new());
+        file.read_to_end(&mut bytes).ok()?;
+        let image = entry::decode(&self.key, version, &bytes)?;
+        // Clusters seldom keep access times. In a cache that is not ours to write, this fails harmlessly.
+        let _ = file.set_modified(SystemTime::now());
+        Some(image.to_vec())
+    }
+
+    /// Waits while another thread or process is compiling the kernel, until `stops` says so. There is no claim if
+    /// the folder cannot be written.
+    pub fn claim(&self, mut stops: impl FnMut() -> bool) -> Result<Option<Claim>, Stopped> {
+        let path = self.folder.join(LOCK_NAME);
+        let Ok(file) = self.in_folder(|| open_private(&path)) else { return Ok(None) };
+        let lock = Lock::wait_unless(file, || stops().then_some(Stopped))?;
+        Ok(Some(Claim { path, _lock: lock }))
+    }
+
+    pub fn write(&self, version: Version, image: &[u8]) -> Result<()> {
+        let bytes = entry::encode(&self.key, version, image);
+        let publish = || {
+            let file = unfinished_file(&self.folder, &bytes)?;
+            // The kernel's own clock for files is too coarse to order uses.
+            let _ = file.as_file().set_modified(SystemTime::now());
+            self.cache.with_room(entry::disk_bytes(bytes.len() as u64), || {
+                file.persist(self.path(version)).map(drop).map_err(Into::into)
+            })
+        };
+        self.in_folder(publish).map_err(|error| self.cache.failure("write to", error))
+    }
+
+    pub fn path(&self, version: Version) -> PathBuf {
+        self.folder.join(entry::file_name(version))
+    }
+
+    /// Others may remove the folder at any time.
+    fn in_folder<T>(&self, work: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        let attempt = || create_private_folder(&self.folder).and_then(|()| work());
+        let again = |result: io::Result<T>, _| match result {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => attempt(),
+            result => result,
+        };
+        (0..4).fold(attempt(), again)
+    }
+}
+
+/// Another has the claim.
+pub(in crate::jit) struct Stopped;
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+        // This succeeds only if the kernel was not stored.
+        let _ = self.path.parent().map(fs::remove_dir);
+    }
+}
+
+pub(super) fn versions_in(slot: &Path) -> impl Iterator<Item = Version> + use<> {
+    let files = fs::read_dir(slot).into_iter().flatten().flatten();
+    files.filter_map(|file| entry::version_of(file.file_name().to_str()?))
+}

@@ -1,0 +1,238 @@
+//! Filling the disk cache ahead of a run.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fmt, thread};
+
+use bytesize::ByteSize;
+use itertools::{Itertools, iproduct};
+
+use super::nvrtc::{Nvrtc, Outcome, Request};
+use super::worker::Worker;
+use super::{Cache, Jit};
+use crate::codegen::{Arch, Kernel, KernelId};
+use crate::error::{Error, Result};
+use crate::spec::KernelSpec;
+
+/// A warm-up that is about to [`run`](Self::run), from [`Jit::warm_up`].
+#[must_use]
+pub struct WarmUp<'a> {
+    jit: &'a Jit,
+    tasks: Result<Vec<Task<'a>>>,
+    jobs: Option<NonZero<usize>>,
+    worker: Option<PathBuf>,
+    progress: Box<dyn Fn(usize, usize) + Sync + 'a>,
+}
+
+enum Task<'a> {
+    Named(KernelId, Arch),
+    Rendered(&'a Kernel),
+}
+
+/// What became of a warm-up's kernels.
+#[derive(Debug, Clone, Default)]
+#[must_use = "some kernels may have failed"]
+#[non_exhaustive]
+pub struct Warmed {
+    /// Those that were compiled and stored.
+    pub compiled: usize,
+    /// Those that were there, or that another process stored meanwhile.
+    pub found: usize,
+    /// Those that are not in the cache.
+    pub failed: Vec<Failed>,
+}
+
+/// A kernel that a warm-up could not put in the cache.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Failed {
+    /// Its name.
+    pub kernel: String,
+    /// Its architecture.
+    pub arch: Arch,
+    /// Why not.
+    pub error: Error,
+}
+
+/// A kernel that is in the cache.
+struct Stored {
+    path: PathBuf,
+    is_new: bool,
+}
+
+impl Jit {
+    /// Makes sure that the disk cache holds every kernel of these specs, for each architecture. It needs no GPU, and
+    /// compiles in strict mode too.
+    pub fn warm_up(&self, specs: &[KernelSpec], archs: &[Arch]) -> WarmUp<'_> {
+        let tasks = specs.iter().try_for_each(KernelSpec::validate).map(|()| {
+            let ids = specs.iter().flat_map(KernelId::all_of).unique();
+            iproduct!(ids, archs.iter().unique()).map(|(id, &arch)| Task::Named(id, arch)).collect()
+        });
+        WarmUp::new(self, tasks)
+    }
+
+    /// The same for kernels that have been rendered already.
+    pub fn warm_up_kernels<'a>(&'a self, kernels: impl IntoIterator<Item = &'a Kernel>) -> WarmUp<'a> {
+        WarmUp::new(self, Ok(kernels.into_iter().map(Task::Rendered).collect()))
+    }
+}
+
+impl<'a> WarmUp<'a> {
+    /// Kernels to compile at once. By default, one for each core.
+    pub fn jobs(self, jobs: NonZero<usize>) -> Self {
+        Self { jobs: Some(jobs), ..self }
+    }
+
+    /// Each job compiles in a process of `program`, which is the `basisjit` command. Otherwise jobs are threads, of
+    /// which NVRTC keeps only about six busy.
+    pub fn workers(self, program: impl Into<PathBuf>) -> Self {
+        Self { worker: Some(program.into()), ..self }
+    }
+
+    /// `report` is told how many kernels are done and how many there are, from any thread.
+    pub fn progress(self, report: impl Fn(usize, usize) + Sync + 'a) -> Self {
+        Self { progress: Box::new(report), ..self }
+    }
+
+    /// A kernel that fails does not stop the others. It is an error only if a spec is invalid or there is no cache.
+    pub fn run(self) -> Result<Warmed> {
+        let (tasks, cache) = (self.tasks.as_ref().map_err(Error::clone)?, self.jit.cache()?);
+        let (done, mut outcomes) = (AtomicUsize::new(0), Vec::new());
+        let report = || (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, tasks.len());
+        // Orders mostly ascend, and the slowest kernels should not come last.
+        let mut pending: Vec<_> = (0..tasks.len()).rev().collect();
+        // What another process is compiling is put off, so that several share the work.
+        for waits in [false, true] {
+            let pass = self.in_parallel(&pending, |index, worker| {
+                self.warm(cache, &tasks[index], waits, worker).transpose().inspect(|_| report())
+            });
+            let (finished, put_off) = pass.into_iter().partition_map(|(index, outcome)| match outcome {
+                Some(outcome) => itertools::Either::Left((index, outcome)),
+                None => itertools::Either::Right(index),
+            });
+            outcomes.extend::<Vec<_>>(finished);
+            pending = put_off;
+        }
+
+        let mut warmed = Warmed::default();
+        for (index, outcome) in outcomes.into_iter().sorted_by_key(|&(index, _)| index) {
+            match outcome.and_then(|stored| stored.check_kept(cache)) {
+                Ok(Stored { is_new: true, .. }) => warmed.compiled += 1,
+                Ok(_) => warmed.found += 1,
+                Err(error) => warmed.failed.push(tasks[index].failed(error)),
+            }
+        }
+        Ok(warmed)
+    }
+
+    fn new(jit: &'a Jit, tasks: Result<Vec<Task<'a>>>) -> Self {
+        Self { jit, tasks, jobs: None, worker: None, progress: Box::new(|_, _| {}) }
+    }
+
+    fn jobs_for(&self, num_tasks: usize) -> usize {
+        self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get).min(num_tasks)
+    }
+
+    /// Each job has a place for its worker.
+    fn in_parallel<T: Send>(
+        &self,
+        indices: &[usize],
+        work: impl Fn(usize, &mut Option<Worker>) -> T + Sync,
+    ) -> Vec<(usize, T)> {
+        let next = AtomicUsize::new(0);
+        let job = || {
+            let (mut worker, taken) =
+                (None, std::iter::from_fn(|| indices.get(next.fetch_add(1, Ordering::Relaxed))));
+            taken.map(|&index| (index, work(index, &mut worker))).collect::<Vec<_>>()
+        };
+        thread::scope(|scope| {
+            // Where threads are rationed, fewer do the work.
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, job).ok();
+            let others: Vec<_> = (1..self.jobs_for(indices.len())).map_while(spawn).collect();
+            let mut results = job();
+            for other in others {
+                results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            results
+        })
+    }
+
+    /// `None` if it is put off.
+    fn warm(
+        &self,
+        cache: &Cache,
+        task: &Task,
+        waits: bool,
+        worker: &mut Option<Worker>,
+    ) -> Result<Option<Stored>> {
+        let jit = self.jit;
+        let rendered;
+        let kernel = match *task {
+            Task::Rendered(kernel) => kernel,
+            Task::Named(id, arch) => {
+                rendered = jit.render_one(id, arch)?;
+                &rendered
+            }
+        };
+        let (slot, nvrtc) = (cache.slot(kernel), jit.nvrtc());
+        let versions = nvrtc.as_ref().map_or_else(|_| slot.versions(), |nvrtc| vec![nvrtc.version]);
+        let find = || jit.find(kernel, &slot, &versions, |version, _| Ok(slot.path(version)));
+        let found = |path| Ok(Some(Stored { path, is_new: false }));
+        if let Some(path) = find() {
+            return found(path);
+        }
+        let nvrtc = nvrtc?;
+        let claim = slot.claim(|| !waits);
+        if let Some(path) = find() {
+            return found(path);
+        }
+        let Ok(_claim) = claim else { return Ok(None) };
+        let image = jit.build(kernel, nvrtc, |request| self.compile(nvrtc, request, worker))?;
+        slot.write(nvrtc.version, &image)?;
+        Ok(Some(Stored { path: slot.path(nvrtc.version), is_new: true }))
+    }
+
+    fn compile(&self, nvrtc: &Nvrtc, request: &Request, worker: &mut Option<Worker>) -> Result<Outcome> {
+        let Some(program) = &self.worker else { return nvrtc.run(request) };
+        let start = || Worker::start(program, self.jit.nvrtc_path.as_deref(), nvrtc.version);
+        // One that has failed is not put back.
+        let mut running = worker.take().map_or_else(start, Ok)?;
+        running.run(request).inspect(|_| *worker = Some(running))
+    }
+}
+
+impl Task<'_> {
+    fn failed(&self, error: Error) -> Failed {
+        let (id, arch) = match *self {
+            Self::Named(id, arch) => (id, arch),
+            Self::Rendered(kernel) => (kernel.id, kernel.arch()),
+        };
+        Failed { kernel: id.name(), arch, error }
+    }
+}
+
+impl Stored {
+    fn check_kept(self, cache: &Cache) -> Result<Self> {
+        if self.path.exists() {
+            return Ok(self);
+        }
+        Err(Error::Cache(format!(
+            "kernels were dropped again: the cache was cleared, or they need more than its {}. Raise BASISJIT_CACHE_SIZE",
+            ByteSize(cache.max_bytes())
+        )))
+    }
+}
+
+impl Warmed {
+    /// The first kernel's error, if any has failed.
+    pub fn check(&self) -> Result<()> {
+        self.failed.first().map_or(Ok(()), |failed| Err(failed.error.clone()))
+    }
+}
+
+impl fmt::Display for Warmed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} compiled, {} found, {} failed", self.compiled, self.found, self.failed.len())
+    }
+}

@@ -1,0 +1,117 @@
+//! From a selection's lists to its operations.
+
+use std::collections::HashSet;
+
+use itertools::{Itertools, iproduct};
+
+use super::bases::Basis;
+use super::keys::{Problem, Selection, or};
+use super::operation::Operation;
+use super::ops::{Family, Op};
+use super::values::Weights;
+use crate::codegen::KernelId;
+use crate::element::Space;
+use crate::spec::{KernelSpec, Layout, PointWeights, Precision, Update};
+
+const MAX_KERNELS: usize = 100_000;
+/// Combinations may name the same kernels again, but not without end.
+const MAX_COMBINATIONS: usize = 5 * MAX_KERNELS;
+
+/// What some selections name, each once and in order.
+#[derive(Default, Clone)]
+pub(super) struct Named {
+    /// Where a selection has no `update`, only those that overwrite.
+    pub operations: Vec<Operation>,
+    /// All that a warm-up builds.
+    pub specs: Vec<KernelSpec>,
+    seen_operations: HashSet<(Op, KernelSpec, Option<(Basis, PointWeights)>)>,
+    seen_specs: HashSet<KernelSpec>,
+    kernels: HashSet<KernelId>,
+    combinations: usize,
+}
+
+impl Named {
+    pub fn add(&mut self, selection: &Selection) -> Result<(), Problem> {
+        selection.check_keys()?;
+        let (Selection { family, lists, .. }, spaces) = (selection, selection.spaces()?);
+        let (precisions, layouts) =
+            (or(&lists.precision, &[Precision::F64]), or(&lists.layout, &[Layout::CompMajor]));
+        let (sources, updates) =
+            (or(&lists.weights, &[Weights::Lagrange]), or(&lists.update, &[Update::Overwrite, Update::Add]));
+        let ops = or(&lists.op, &family.ops());
+        selection.for_each_basis(&spaces, &mut |basis| {
+            let Basis { shape, space, cell, leading_dims } = basis;
+            for (&precision, &layout, &source, &update, &op) in
+                iproduct!(&precisions, &layouts, &sources, &updates, &ops)
+            {
+                self.combinations += 1;
+                self.check_size()?;
+                // Given weights have no derivatives, so "all" leaves those out.
+                let lacks_grad = !selection.has("op") && source == Weights::Given && op.needs_coordinates();
+                if lacks_grad || op.space().is_some_and(|own| own != space) {
+                    continue;
+                }
+                let weights = match source {
+                    Weights::Lagrange => cell.map_or(PointWeights::Lagrange, PointWeights::Cell),
+                    Weights::Tables => PointWeights::Tables { q: shape.q },
+                    Weights::Given => PointWeights::Given,
+                };
+                let operation = Operation {
+                    family: *family,
+                    shape,
+                    space,
+                    leading_dims,
+                    precision,
+                    op,
+                    layout,
+                    weights,
+                    update,
+                };
+                for spec in operation.specs().filter(|spec| self.seen_specs.insert(*spec)) {
+                    spec.validate()?;
+                    self.specs.push(spec);
+                    self.kernels.extend(KernelId::all_of(&spec));
+                }
+                // These specs do not tell all bases apart, but their benchmarks do.
+                let key = (
+                    op,
+                    operation.spec(),
+                    (*family == Family::Dense || op == Op::Update).then_some((basis, weights)),
+                );
+                if (selection.has("update") || update == Update::Overwrite)
+                    && self.seen_operations.insert(key)
+                {
+                    self.operations.push(operation);
+                }
+            }
+            self.check_size()
+        })
+    }
+
+    fn check_size(&self) -> Result<(), Problem> {
+        let message = if self.kernels.len() > MAX_KERNELS {
+            format!("the ranges name more than {MAX_KERNELS} kernels, which is the limit")
+        } else if self.combinations > MAX_COMBINATIONS {
+            format!(
+                "the ranges have more than {MAX_COMBINATIONS} combinations; the limit is that, or {MAX_KERNELS} kernels"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Problem { key: None, message })
+    }
+}
+
+impl Selection {
+    fn spaces(&self) -> Result<Vec<Space>, Problem> {
+        let needed: Vec<_> = self.lists.op.iter().filter_map(|op| op.space()).unique().collect();
+        let spaces = or(&self.lists.space, &or(&needed, &[Space::H1]));
+        match needed.iter().find(|space| !spaces.contains(space)) {
+            Some(space) => Err(self.problem(
+                "op",
+                &format!("{} needs {} {}", space.derivative_name(), self.spell("space"), space.name()),
+            )),
+            None => Ok(spaces),
+        }
+    }
+}
