@@ -95,6 +95,10 @@ impl Nvrtc {
         // A kernel states its whole shape, also where it has no use for it.
         options.push("--diag-suppress=177");
         options.extend((format == Format::Cubin).then_some("--ptxas-options=-v"));
+        if self.version >= Version::new(12, 4) {
+            // Without the declarations of textures and the like, the same code comes about 5 ms sooner.
+            options.push("--minimal");
+        }
         if self.version >= Version::new(12, 9) {
             // NVRTC's own cache would store every kernel a second time.
             options.push("--no-cache");

@@ -8,10 +8,14 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use super::nvrtc::{Outcome, Request};
-use super::{Jit, Version};
+use super::{Jit, Version, variable};
 use crate::error::{Error, Result};
 
 const GREETING: &str = "basisjit worker 1";
+/// NVRTC frees all its memory after each kernel. If glibc keeps it, and in huge pages, a busy machine compiles a fifth
+/// faster. Other C libraries ignore this.
+const MALLOC_SETTINGS: &str = "glibc.malloc.top_pad=67108864:glibc.malloc.trim_threshold=1073741824:\
+    glibc.malloc.mmap_threshold=33554432:glibc.malloc.hugetlb=1";
 
 pub(super) struct Worker(Child);
 
@@ -19,6 +23,7 @@ impl Worker {
     pub fn start(program: &Path, library: Option<&Path>, version: Version) -> Result<Self> {
         let mut command = Command::new(program);
         command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.env("GLIBC_TUNABLES", variable("GLIBC_TUNABLES").unwrap_or(MALLOC_SETTINGS.into()));
         match library {
             Some(path) => command.env("BASISJIT_NVRTC", path),
             None => command.env_remove("BASISJIT_NVRTC"),

@@ -97,6 +97,7 @@ int nvrtcCompileProgram(Program* program, int num_options, const char** options)
   for (int i = 0; i < num_options; i++) {
     std::sscanf(options[i], "--gpu-architecture=sm_%d", &real);
     std::sscanf(options[i], "--gpu-architecture=compute_%d", &virtual_);
+    if (std::string(options[i]) == "--minimal" && version() < 12040) return INVALID_OPTION;
     if (std::string(options[i]) == "--no-cache" && version() < 12090) return INVALID_OPTION;
   }
   if (std::ranges::count(archs(), real + virtual_) == 0) return INVALID_OPTION;
