@@ -120,13 +120,13 @@ fn deal(spec: &PointsSpec, is_dense: bool, lane_points: usize, knobs: &mut Knobs
     // Shared memory serves a warp in half the time if neighbouring lanes read the same value.
     let team_lanes = if cell_bytes >= if is_dense { 512 } else { 1024 } { 2 } else { 1 };
     let team_lanes = knobs.pick("team_lanes", team_lanes, [1, 2, 4]);
-    // With many arrays, each gets only a short piece from a step. Short shares then keep neighbouring pieces close in time.
-    let schedule = if has_many_arrays(spec, part_comps) {
+    let schedule = if !is_dense {
+        Schedule::new(2, 14, 1)
+    } else if has_many_arrays(spec, part_comps) {
+        // Each array gets only a short piece from a step. Short shares keep neighbouring pieces close in time.
         Schedule::new(32, 1, 4)
-    } else if is_dense {
-        Schedule::new(2, 5, 1)
     } else {
-        Schedule::new(8, 1, 2)
+        Schedule::new(2, 5, 1)
     };
     // A step that ends with its element leaves lanes idle, so it takes a few while they fit.
     let least_cells = ((8 << 10) / cell_bytes).clamp(if cell_bytes <= 8 << 10 { 2 } else { 1 }, 3);

@@ -69,13 +69,17 @@ pub fn search<T: Scalar>(trials: &mut Trials<T>, current: &Kernel) -> Result<Ver
 
     let finalists = [current.clone(), default, best.0];
     let [of_current, of_default, of_best] = time_in_turns(trials, &finalists)?;
-    let winner = [(&finalists[1], &of_default), (&finalists[2], &of_best)]
-        .into_iter()
-        .filter(|(_, times)| times.clearly_beats(&of_current))
-        .min_by(|a, b| a.1.mean().total_cmp(&b.1.mean()));
-    let after = winner.map_or(&of_current, |(_, times)| times).mean();
+    // The current plan may have been chosen on another GPU, or for other sizes.
+    let holder = if of_current.is_harmless(&of_default) {
+        (current, &of_current)
+    } else {
+        (&finalists[1], &of_default)
+    };
+    let wins = of_best.clearly_beats(holder.1) && of_best.is_harmless(&of_default);
+    let (plan, times) = if wins { (&finalists[2], &of_best) } else { holder };
+    let after = times.mean();
     Ok(Verdict {
-        winner: winner.map(|(plan, _)| plan.clone()),
+        winner: (plan != current).then(|| plan.clone()),
         seconds: [of_current.mean(), after],
         speedup: (100.0 * of_default.mean() / after).round() / 100.0,
         tried: tried.len(),

@@ -15,6 +15,8 @@ use crate::workload::{
 
 /// The small problem, which the CPU solves too, has this many times fewer elements. They still fill the GPU.
 const SMALL_FRACTION: usize = 32;
+/// The last of the large problems is the first with this many times fewer. There, a kernel's start and tail count.
+const MIDDLE_FRACTION: usize = 6;
 /// Plans differ in the order of their sums. A wrong one is off by about the values' own size.
 const TOLERANCES: [f64; 2] = [1e-10, 1e-3];
 
@@ -78,18 +80,20 @@ impl<'a> Lab<'a> {
         let specs: Vec<_> = operation.specs().collect();
         self.jobs.share(self.jit.warm_up(&specs, &[kernel.arch()]))?.run()?.check()?;
         let device = self.device_with(&default)?;
-        let mut probes = Vec::new();
-        for sizes in sizes {
+        let sampled = |sizes| -> Result<_> {
             let mut probe = Probe::new(&device, Problem::new(&device, operation, sizes)?)?;
             probe.run(&device)?;
-            probe.expected = sample(&device, probe.output.view())?;
-            probes.push(probe);
-        }
+            Ok(Probe { expected: sample(&device, probe.output.view())?, ..probe })
+        };
+        let mut probes = sizes.iter().map(sampled).collect::<Result<Vec<_>>>()?;
+        let [middle, small] = [MIDDLE_FRACTION, SMALL_FRACTION].map(|fraction| {
+            // An odd count leaves the last tile partly filled.
+            let shrink = |count: usize| (count / fraction) | 1;
+            let num_elem = Some(shrink(probes[0].problem.num_elem));
+            Sizes { num_elem, num_points: sizes[0].num_points.map(shrink), ..sizes[0].clone() }
+        });
+        probes.push(sampled(&middle)?);
 
-        // An odd count leaves the last tile partly filled.
-        let shrink = |count: usize| (count / SMALL_FRACTION) | 1;
-        let num_elem = Some(shrink(probes[0].problem.num_elem));
-        let small = Sizes { num_elem, num_points: sizes[0].num_points.map(shrink), ..sizes[0].clone() };
         let cpu = Device::cpu();
         let mut on_cpu = Probe::<T>::new(&cpu, Problem::new(&cpu, operation, &small)?)?;
         on_cpu.run(&cpu)?;
