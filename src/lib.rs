@@ -85,4 +85,5 @@ pub use spec::{
 #[doc = include_str!("../docs/non-tensor.md")]
 #[doc = include_str!("../docs/points.md")]
 #[doc = include_str!("../docs/remap.md")]
+#[doc = include_str!("../docs/warm-up.md")]
 struct Manual;
