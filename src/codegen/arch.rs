@@ -71,10 +71,10 @@ impl fmt::Display for Arch {
 impl FromStr for Arch {
     type Err = Error;
 
-    /// Reads `sm_90` or `90`.
+    /// Reads `sm_90`, `sm90` or `90`.
     fn from_str(text: &str) -> Result<Self> {
         let lower = text.trim().to_ascii_lowercase();
-        let number = lower.strip_prefix("sm_").unwrap_or(&lower).parse();
+        let number = lower.strip_prefix("sm_").or(lower.strip_prefix("sm")).unwrap_or(&lower).parse();
         Self::new(number.map_err(|_| {
             Error::InvalidArgument(format!("the architecture is {text:?}; expected a name like sm_90"))
         })?)

@@ -32,16 +32,15 @@ impl Templates {
         let Some(folder) = folder else { return Ok(Arc::clone(&EMBEDDED)) };
         let mut templates = Self::embedded();
         templates.read_folder(folder, "")?;
-        for (name, template) in &templates.0 {
-            let is_used = SOURCES.iter().any(|(embedded, _)| embedded == name)
+        let is_used = |name: &str, template: &Template| {
+            is_embedded(name)
                 || template.has_components()
-                || templates.0.values().any(|other| other.quoted().any(|text| text == name));
-            if let Some(path) = template.path.as_ref().filter(|_| !is_used) {
-                tracing::warn!(
-                    "{} replaces no template; their paths are like tensor/sweep.cu.tera",
-                    path.display()
-                );
-            }
+                || templates.0.values().any(|other| other.quoted().any(|text| text == name))
+        };
+        let unused = templates.0.iter().filter(|(name, template)| !is_used(name, template));
+        unused.filter_map(|(_, template)| template.path.as_deref()).for_each(warn_of_stray);
+        if templates.0.values().all(|template| template.path.is_none()) {
+            warn_of_stray(folder);
         }
         Ok(Arc::new(templates))
     }
@@ -90,6 +89,8 @@ impl Templates {
                     .insert(format!("{prefix}{name}").into(), Template::new(text.into(), Some(path.clone())));
             } else if let Some(name) = name.filter(|_| prefix.is_empty() && path.is_dir()) {
                 self.read_folder(&path, &format!("{name}/"))?;
+            } else if name.is_some_and(|name| is_embedded(&format!("{prefix}{name}"))) {
+                warn_of_stray(&path);
             }
         }
         Ok(())
@@ -106,6 +107,14 @@ impl Templates {
             self.0.iter().fold(error.to_string().trim_start_matches("error: ").to_owned(), with_file),
         )
     }
+}
+
+fn is_embedded(name: &str) -> bool {
+    SOURCES.iter().any(|&(embedded, _)| embedded == name)
+}
+
+fn warn_of_stray(path: &Path) {
+    tracing::warn!("{} replaces no template; their paths are like tensor/sweep.cu.tera", path.display());
 }
 
 impl Template {

@@ -3,6 +3,7 @@
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::{result, sys};
 
@@ -36,6 +37,7 @@ pub(super) struct Function {
     resident_blocks: usize,
     /// Whether it may start while the stream's previous kernel drains. Every template then waits for it.
     overlaps: bool,
+    pub was_launched: AtomicBool,
 }
 
 // SAFETY: the driver lets any thread use a module and its functions.
@@ -59,6 +61,7 @@ impl Function {
                 plan,
                 resident_blocks: 0,
                 overlaps,
+                was_launched: AtomicBool::new(false),
             };
             function.raw =
                 result::module::get_function(module, name).during("find a kernel in its module")?;
@@ -147,6 +150,7 @@ impl Function {
             return Ok(());
         }
         require!(blocks <= MAX_BLOCKS, "the arrays need {blocks} blocks; the limit is {MAX_BLOCKS}");
+        self.was_launched.store(true, Ordering::Relaxed);
         // SAFETY: the attribute is plain data, for which zero means "ignore".
         let mut overlap: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
         overlap.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;

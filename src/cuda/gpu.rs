@@ -1,6 +1,7 @@
 //! What all handles to one CUDA device share: the context, a stream, the compiler, the loaded kernels and tables.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cudarc::driver::{result, sys};
 use dashmap::DashMap;
@@ -82,10 +83,14 @@ impl Gpu {
         })
     }
 
+    pub fn take_launched(&self, id: KernelId) -> bool {
+        self.functions.get(&id).is_some_and(|function| function.was_launched.swap(false, Ordering::Relaxed))
+    }
+
     /// Several kernels. Those that have to be built are built side by side.
     pub fn functions(&self, ids: &[KernelId]) -> Result<Vec<Arc<Function>>> {
         std::thread::scope(|scope| {
-            for &id in ids.iter().filter(|id| !self.functions.contains(id)).skip(1) {
+            for &id in ids.iter().filter(|id| self.functions.get(id).is_none()).skip(1) {
                 // If a thread cannot start or its build fails, the loop below builds the kernel and tells why not.
                 let _ = std::thread::Builder::new().spawn_scoped(scope, move || self.function(id));
             }

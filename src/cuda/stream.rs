@@ -8,6 +8,7 @@ use cudarc::driver::{result, sys};
 
 use super::driver::{During, GpuInfo};
 use super::gpu::Gpu;
+use crate::codegen::Kernel;
 use crate::error::{Result, require};
 use crate::jit::{Jit, JitOptions};
 
@@ -49,6 +50,10 @@ impl Stream {
 
     pub fn jit(&self) -> &Jit {
         &self.gpu.jit
+    }
+
+    pub fn take_launched(&self, kernel: &Kernel) -> bool {
+        self.gpu.take_launched(kernel.id)
     }
 
     pub fn shares_gpu_with(&self, other: &Self) -> bool {

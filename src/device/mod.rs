@@ -29,6 +29,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::view::Place;
+use crate::codegen::Kernel;
 use crate::cuda::{GpuInfo, Stream};
 use crate::error::{Error, Result, require};
 use crate::jit::{Jit, JitOptions, variable};
@@ -98,6 +99,12 @@ impl Device {
     /// A GPU's compiler and cache, with their [`stats`](Jit::stats).
     pub fn jit(&self) -> Option<&Jit> {
         self.cuda_stream().map(Stream::jit)
+    }
+
+    /// Whether the kernel of this name has been launched since this was last asked. A call chooses among its spec's
+    /// kernels by the counts, so a tuner has to know that it has timed the right one.
+    pub fn take_launched(&self, kernel: &Kernel) -> bool {
+        self.cuda_stream().is_some_and(|stream| stream.take_launched(kernel))
     }
 
     /// The `CUstream` that work is queued on, or `None` for the CPU.

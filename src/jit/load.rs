@@ -99,7 +99,9 @@ impl Jit {
         if let Some(loaded) = find() {
             return Ok(loaded);
         }
-        let Some(Ok(nvrtc)) = nvrtc else { return Err(self.refuse(kernel, nvrtc.and_then(Result::err))) };
+        let Some(Ok(nvrtc)) = nvrtc else {
+            return Err(self.refuse(kernel, driver, nvrtc.and_then(Result::err)));
+        };
 
         let _claim = slot.as_ref().map(|slot| {
             let _span = tracing::debug_span!("claim", kernel = kernel.name()).entered();
@@ -121,15 +123,23 @@ impl Jit {
     }
 
     /// For a miss that cannot be compiled, or in strict mode must not be.
-    fn refuse(&self, kernel: &Kernel, lack_of_nvrtc: Option<Error>) -> Error {
+    fn refuse(&self, kernel: &Kernel, driver: Version, lack_of_nvrtc: Option<Error>) -> Error {
         self.count(|stats| stats.misses += 1);
         let folder = self.cache().map_or(String::new(), |cache| format!(" {}", cache.path().display()));
-        let missing = format!("{} is not in the cache{folder} for {}", kernel.name(), kernel.arch());
+        let (state, advice) = match self.cache().ok().and_then(|cache| cache.slot(kernel).obstacle(driver)) {
+            Some(obstacle) => (obstacle, ""),
+            None => (
+                format!("is not in the cache{folder} for {}", kernel.arch()),
+                ". BASISJIT_RECORD lists a run's kernels for `basisjit warmup`",
+            ),
+        };
         match lack_of_nvrtc {
-            Some(error) => Error::Toolchain(format!("{missing}, and cannot be compiled: {error}")),
-            None => Error::Cache(format!(
-                "{missing}, and strict mode compiles nothing. BASISJIT_RECORD lists a run's kernels for `basisjit warmup`"
-            )),
+            Some(error) => {
+                Error::Toolchain(format!("{} {state}, and cannot be compiled: {error}", kernel.name()))
+            }
+            None => {
+                Error::Cache(format!("{} {state}, and strict mode compiles nothing{advice}", kernel.name()))
+            }
         }
     }
 

@@ -18,8 +18,8 @@ impl<K: Eq + Hash, V: Clone> MemoryCache<K, V> {
         Self { cells: DashMap::new() }
     }
 
-    pub fn contains(&self, key: &K) -> bool {
-        self.cells.get(key).is_some_and(|cell| cell.get().is_some())
+    pub fn get(&self, key: &K) -> Option<V> {
+        self.cells.get(key)?.get().cloned()
     }
 
     pub fn get_or_build(&self, key: K, build: impl FnOnce() -> Result<V>) -> Result<V> {

@@ -3,10 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use bytesize::ByteSize;
 use etcetera::BaseStrategy;
 
-use super::Tuning;
+use super::{Cache, Tuning};
 use crate::error::{Error, Result};
 
 /// Where the compiler and its cache are, and how they behave. The default has no folders and reads no variables.
@@ -49,17 +48,16 @@ impl JitOptions {
     pub fn from_env() -> Result<Self> {
         let path = |name| variable(name).map(PathBuf::from);
         let user_cache = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("basisjit"));
-        let size = |text: &str| Some(text.parse::<ByteSize>().ok()?.as_u64());
         let switch = |text: &str| match text.to_ascii_lowercase().as_str() {
-            "1" | "true" | "yes" | "on" => Some(true),
-            "0" | "false" | "no" | "off" => Some(false),
-            _ => None,
+            "1" | "true" | "yes" | "on" => Ok(true),
+            "0" | "false" | "no" | "off" => Ok(false),
+            _ => Err(Error::InvalidArgument("expected 1 or 0".to_owned())),
         };
         Ok(Self {
             cache_dir: path("BASISJIT_CACHE_DIR").or_else(user_cache),
-            cache_bytes: parsed("BASISJIT_CACHE_SIZE", "a size such as 500MB or 4GiB", size)?
+            cache_bytes: parsed("BASISJIT_CACHE_SIZE", Cache::parse_size)?
                 .unwrap_or(Self::default().cache_bytes),
-            strict: parsed("BASISJIT_STRICT", "1 or 0", switch)?.unwrap_or(false),
+            strict: parsed("BASISJIT_STRICT", switch)?.unwrap_or(false),
             nvrtc: path("BASISJIT_NVRTC"),
             dump_dir: path("BASISJIT_DUMP_DIR"),
             template_dir: path("BASISJIT_TEMPLATE_DIR"),
@@ -73,10 +71,10 @@ pub(crate) fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
-fn parsed<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+fn parsed<T>(name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
     let read = |value: OsString| {
         parse(value.to_string_lossy().trim())
-            .ok_or_else(|| Error::InvalidArgument(format!("{name} is {value:?}; expected {expected}")))
+            .map_err(|error| Error::InvalidArgument(format!("{name} is {value:?}; {error}")))
     };
     variable(name).map(read).transpose()
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Cache;
-use super::cache::{create_private_folder, open_private, unfinished_file};
+use super::cache::open_private;
 use crate::codegen::{Arch, Choices};
 use crate::error::{Error, Result};
 use crate::files::{line_at, read_text};
@@ -32,7 +32,14 @@ pub struct Tuned {
     /// Over the default plan.
     pub speedup: f64,
     /// With none, the default plan overrules a built-in row.
+    #[serde(deserialize_with = "any_values")]
     pub choices: Choices,
+}
+
+/// People leave the quotes off numbers and switches.
+fn any_values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Choices, D::Error> {
+    let text = |value: toml::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Ok(toml::Table::deserialize(deserializer)?.into_iter().map(|(knob, value)| (knob, text(value))).collect())
 }
 
 #[derive(Serialize, Deserialize)]
@@ -103,14 +110,18 @@ impl Cache {
     /// Changes an architecture's table, for every later [`Jit`](crate::Jit). One that cannot be read is left as it is.
     pub fn edit_tuning(&self, arch: Arch, edit: impl FnOnce(&mut Tuning)) -> Result<()> {
         let (folder, failure) = (self.tuning_folder(), |error| self.failure("write to", error));
-        let lock = create_private_folder(&folder).and_then(|()| open_private(&folder.join("writing.lock")));
+        let lock = self.create_folder(&folder).and_then(|()| open_private(&folder.join("writing.lock")));
         let _lock = Lock::wait(lock.map_err(failure)?);
-        let mut tuning = self.tuning(arch)?;
+        let old = self.tuning(arch)?;
+        let mut tuning = old.clone();
         edit(&mut tuning);
+        if tuning == old {
+            return Ok(());
+        }
         let publish = || {
             let text = toml::to_string(&File { format: FORMAT, kernels: tuning.kernels })
                 .map_err(io::Error::other)?;
-            let file = unfinished_file(&folder, text.as_bytes())?;
+            let file = self.unfinished_file(&folder, text.as_bytes())?;
             // Unlike a kernel, a table that a crash has torn cannot be made again.
             file.as_file().sync_all()?;
             file.persist(self.tuning_path(arch))?;

@@ -2,12 +2,14 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::{fmt, thread};
 
 use bytesize::ByteSize;
 use itertools::{Itertools, iproduct};
 
+use super::cache::Slot;
 use super::nvrtc::{Nvrtc, Outcome, Request};
 use super::worker::Worker;
 use super::{Cache, Jit};
@@ -23,6 +25,10 @@ pub struct WarmUp<'a> {
     jobs: Option<NonZero<usize>>,
     worker: Option<PathBuf>,
     progress: Box<dyn Fn(usize, usize) + Sync + 'a>,
+    /// What the kernels so far take of the cache.
+    disk_bytes: AtomicU64,
+    /// Once the cache takes no more, nothing further is compiled.
+    refusal: OnceLock<Error>,
 }
 
 enum Task<'a> {
@@ -95,7 +101,7 @@ impl<'a> WarmUp<'a> {
         Self { progress: Box::new(report), ..self }
     }
 
-    /// A kernel that fails does not stop the others. It is an error only if a spec is invalid or there is no cache.
+    /// A kernel that does not compile does not stop the others. It is an error only if a spec is invalid or there is no cache.
     pub fn run(self) -> Result<Warmed> {
         let (tasks, cache) = (self.tasks.as_ref().map_err(Error::clone)?, self.jit.cache()?);
         let (done, mut outcomes) = (AtomicUsize::new(0), Vec::new());
@@ -117,7 +123,12 @@ impl<'a> WarmUp<'a> {
 
         let mut warmed = Warmed::default();
         for (index, outcome) in outcomes.into_iter().sorted_by_key(|&(index, _)| index) {
-            match outcome.and_then(|stored| stored.check_kept(cache)) {
+            match outcome {
+                Ok(Stored { path, .. }) if !path.exists() => {
+                    warmed
+                        .failed
+                        .push(tasks[index].failed(self.refusal.get().cloned().unwrap_or_else(dropped)));
+                }
                 Ok(Stored { is_new: true, .. }) => warmed.compiled += 1,
                 Ok(_) => warmed.found += 1,
                 Err(error) => warmed.failed.push(tasks[index].failed(error)),
@@ -127,7 +138,15 @@ impl<'a> WarmUp<'a> {
     }
 
     fn new(jit: &'a Jit, tasks: Result<Vec<Task<'a>>>) -> Self {
-        Self { jit, tasks, jobs: None, worker: None, progress: Box::new(|_, _| {}) }
+        Self {
+            jit,
+            tasks,
+            jobs: None,
+            worker: None,
+            progress: Box::new(|_, _| {}),
+            disk_bytes: AtomicU64::new(0),
+            refusal: OnceLock::new(),
+        }
     }
 
     fn jobs_for(&self, num_tasks: usize) -> usize {
@@ -177,20 +196,36 @@ impl<'a> WarmUp<'a> {
         };
         let (slot, nvrtc) = (cache.slot(kernel), jit.nvrtc());
         let versions = nvrtc.as_ref().map_or_else(|_| slot.versions(), |nvrtc| vec![nvrtc.version]);
-        let find = || jit.find(kernel, &slot, &versions, |version, _| Ok(slot.path(version)));
-        let found = |path| Ok(Some(Stored { path, is_new: false }));
-        if let Some(path) = find() {
-            return found(path);
+        let stored = |version, image: &[u8], is_new| {
+            let bytes = Slot::disk_bytes(image);
+            if self.disk_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > cache.max_bytes() {
+                let cap = ByteSize(cache.max_bytes());
+                self.refuse(Error::Cache(format!(
+                    "the kernels need more than the cache's {cap}; raise BASISJIT_CACHE_SIZE"
+                )));
+            }
+            Stored { path: slot.path(version), is_new }
+        };
+        let find = || jit.find(kernel, &slot, &versions, |version, image| Ok(stored(version, image, false)));
+        if let Some(found) = find() {
+            return Ok(Some(found));
         }
-        let nvrtc = nvrtc?;
-        let claim = slot.claim(|| !waits);
-        if let Some(path) = find() {
-            return found(path);
+        let nvrtc = self.refusal.get().map_or(nvrtc, |refusal| Err(refusal.clone()))?;
+        let claim = slot.claim(|| !waits || slot.read(nvrtc.version).is_some());
+        match (find(), claim) {
+            (None, Ok(_claim)) => {
+                let image = jit.build(kernel, nvrtc, |request| self.compile(nvrtc, request, worker))?;
+                slot.write(nvrtc.version, &image).map_err(|error| self.refuse(error))?;
+                Ok(Some(stored(nvrtc.version, &image, true)))
+            }
+            (None, Err(_)) if waits => Err(dropped()),
+            (found, _) => Ok(found),
         }
-        let Ok(_claim) = claim else { return Ok(None) };
-        let image = jit.build(kernel, nvrtc, |request| self.compile(nvrtc, request, worker))?;
-        slot.write(nvrtc.version, &image)?;
-        Ok(Some(Stored { path: slot.path(nvrtc.version), is_new: true }))
+    }
+
+    /// Gives the first such error.
+    fn refuse(&self, error: Error) -> Error {
+        self.refusal.get_or_init(|| error).clone()
     }
 
     fn compile(&self, nvrtc: &Nvrtc, request: &Request, worker: &mut Option<Worker>) -> Result<Outcome> {
@@ -212,16 +247,8 @@ impl Task<'_> {
     }
 }
 
-impl Stored {
-    fn check_kept(self, cache: &Cache) -> Result<Self> {
-        if self.path.exists() {
-            return Ok(self);
-        }
-        Err(Error::Cache(format!(
-            "kernels were dropped again: the cache was cleared, or they need more than its {}. Raise BASISJIT_CACHE_SIZE",
-            ByteSize(cache.max_bytes())
-        )))
-    }
+fn dropped() -> Error {
+    Error::Cache("another process has removed kernels meanwhile, by `cache clear` or to stay under its BASISJIT_CACHE_SIZE".to_owned())
 }
 
 impl Warmed {

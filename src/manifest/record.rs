@@ -61,18 +61,24 @@ impl Recorder {
         if file.metadata()?.len() < known.len {
             *known = Known::default();
         }
-        let mut unread = String::new();
+        let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(known.len))?;
-        file.read_to_string(&mut unread)?;
+        file.read_to_end(&mut bytes)?;
+        if encoding_rs::Encoding::for_bom(&bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8)
+        {
+            return Err(io::Error::other("it is in UTF-16; save it as UTF-8"));
+        }
+        let (unread, len) = (String::from_utf8_lossy(&bytes), known.len + bytes.len() as u64);
 
         let parse = |text: &str| Manifest::parse(text).map_err(io::Error::other);
         known.kernels.extend(parse(&unread)?.specs().iter().flat_map(KernelId::all_of));
-        let len = known.len + unread.len() as u64;
+        // Not all TOML can be continued. That is checked now, since these bytes are not read again.
+        parse(&format!("{unread}{}", entry(spec))).map_err(|error| {
+            io::Error::other(format!("a [[kernels]] table cannot be added to it ({error})"))
+        })?;
         let mut addition = String::new();
         if !KernelId::all_of(spec).iter().all(|id| known.kernels.contains(id)) {
             addition = format!("{}{}", if len == 0 { HEADING } else { "" }, entry(spec));
-            // Not all TOML can be continued by a table.
-            parse(&(unread + &addition))?;
             // One write, so that even without a lock no other process's entry gets in between.
             file.write_all(addition.as_bytes()).inspect_err(|_| _ = file.set_len(len))?;
             known.kernels.extend(KernelId::all_of(spec));

@@ -17,6 +17,9 @@ const MAX_KERNELS: usize = 100_000;
 /// Combinations may name the same kernels again, but not without end.
 const MAX_COMBINATIONS: usize = 5 * MAX_KERNELS;
 
+/// Some specs do not tell all bases apart, but their benchmarks do.
+type OperationKey = (Op, KernelSpec, Option<(Basis, PointWeights)>);
+
 /// What some selections name, each once and in order.
 #[derive(Default, Clone)]
 pub(super) struct Named {
@@ -24,7 +27,7 @@ pub(super) struct Named {
     pub operations: Vec<Operation>,
     /// All that a warm-up builds.
     pub specs: Vec<KernelSpec>,
-    seen_operations: HashSet<(Op, KernelSpec, Option<(Basis, PointWeights)>)>,
+    seen_operations: HashSet<OperationKey>,
     seen_specs: HashSet<KernelSpec>,
     kernels: HashSet<KernelId>,
     combinations: usize,
@@ -72,7 +75,6 @@ impl Named {
                     self.specs.push(spec);
                     self.kernels.extend(KernelId::all_of(&spec));
                 }
-                // These specs do not tell all bases apart, but their benchmarks do.
                 let key = (
                     op,
                     operation.spec(),

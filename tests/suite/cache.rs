@@ -1,6 +1,8 @@
 //! The disk cache spares compilations, and nothing that happens to it gives a wrong result or an error.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::time::Duration;
 
 use basisjit::{Device, JitOptions};
 
@@ -16,10 +18,10 @@ pub fn register(suite: &mut Suite) {
     );
     tests!(suite.once(Emulator):
         architectures_and_versions_have_their_own_entries, entries_have_the_documented_form, the_folder_may_vanish,
-        nobody_waits_for_the_dead, a_stalled_process_is_given_up_on, a_full_disk_or_no_home_only_warns,
+        nobody_waits_for_the_dead, a_stalled_process_is_given_up_on, waiters_do_not_compile_in_turn, a_full_disk_or_no_home_only_warns,
     );
     #[cfg(unix)]
-    tests!(suite.once(Cuda): the_cache_is_private, a_read_only_cache_still_hits);
+    tests!(suite.once(Cuda): the_cache_is_private_until_it_is_lent, a_read_only_cache_still_hits);
 }
 
 const DIFFERENTIATE: &str = "apply --op grad --q 2 u.npy -o v.npy";
@@ -161,6 +163,28 @@ fn nobody_waits_for_the_dead() {
     assert!(!next.stderr.contains("waiting") && next.compiled());
 }
 
+/// Both of them must be compiling at once, after the first has ended without an entry.
+fn waiters_do_not_compile_in_turn() {
+    let sandbox = Sandbox::new();
+    let mut first = sandbox.stall(DIFFERENTIATE, &[ON_GPU]).child;
+    let mut waiters = ["a", "b"].map(|gate| {
+        let variables = [ON_GPU, ("BASISJIT_LOG", "trace"), ("EMULATOR_NVRTC_GATE", gate)];
+        let mut child = sandbox.command(DIFFERENTIATE, &variables).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        assert!(lines.any(|line| line.contains("waiting")));
+        (child, std::thread::spawn(move || lines.count()))
+    });
+    first.kill().and_then(|()| first.wait()).unwrap();
+    let both_compile = |_: &u32| {
+        std::thread::sleep(Duration::from_millis(10));
+        sandbox.path("a").exists() && sandbox.path("b").exists()
+    };
+    // That is half of the time after which one would give up on the other.
+    let overlap = (0..1000).find(both_compile);
+    waiters.iter_mut().for_each(|(child, _)| _ = child.kill().and_then(|()| child.wait()).unwrap());
+    assert!(overlap.is_some());
+}
+
 fn a_stalled_process_is_given_up_on() {
     let sandbox = Sandbox::new();
     let stalled = sandbox.stall(DIFFERENTIATE, &[ON_GPU]);
@@ -242,11 +266,19 @@ fn architectures_and_versions_have_their_own_entries() {
 }
 
 #[cfg(unix)]
-fn the_cache_is_private() {
+fn the_cache_is_private_until_it_is_lent() {
     use std::os::unix::fs::PermissionsExt;
     let sandbox = Sandbox::new();
     sandbox.differentiate(&[]).expect(0, &[]);
     for path in sandbox.files("cache").into_iter().chain([sandbox.path("cache")]) {
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
+    sandbox.shell("chmod -R a+rwX cache");
+    let older = sandbox.entries();
+    sandbox.run("apply --q 3 u.npy -o v.npy").expect(0, &[]);
+    let newer = sandbox.entries().into_iter().find(|entry| !older.contains(entry)).unwrap();
+    let mode = |path: &std::path::Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    // The umask applies, as it has to this file.
+    let allowed = mode(&sandbox.path("u.npy")) | 0o600;
+    assert_eq!([mode(&newer), mode(newer.parent().unwrap()) & 0o666], [0o644 & allowed; 2]);
 }

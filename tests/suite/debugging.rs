@@ -64,6 +64,10 @@ fn template_folders_are_checked() {
         outcome.expect(0, &["templates/sweep.cu.tera replaces no template"]).stderr.lines().count(),
         1
     );
+    sandbox.write("outer/templates/tensor/sweep.cu.tera", "");
+    sandbox.write("outer/tensor/sweep.cu", "");
+    let misplaced = sandbox.run_with(&dump, &[("BASISJIT_TEMPLATE_DIR", "outer")]);
+    misplaced.expect(0, &["outer replaces no template", "outer/tensor/sweep.cu replaces no template"]);
     // Dumping them again keeps the edits.
     assert!(sandbox.read("templates/common/lines.cu.tera").contains('\r'));
 }

@@ -164,10 +164,16 @@ fn recording_damages_no_file() {
     let sandbox = Sandbox::new();
     sandbox.write("other.toml", "[package]\nname = 'solver'\n");
     sandbox.write("inline.toml", "kernels = [{ family = 'tensor', p = 2 }]\n");
-    for name in ["u.npy", "other.toml", "inline.toml", "none/used.toml"] {
+    // It names the first operation, but not the second.
+    sandbox.write("single.toml", "[kernels]\nfamily = 'tensor'\ndim = 1\np = 2\nop = 'interp'\n");
+    sandbox.write("wide.toml", [0xff, 0xfe, b'#', 0]);
+    for name in ["u.npy", "other.toml", "inline.toml", "single.toml", "wide.toml", "none/used.toml"] {
         let before = fs::read(sandbox.path(name)).ok();
         sandbox
-            .run_with("apply --q 2 u.npy -o v.npy", &[ON_CPU, ("BASISJIT_RECORD", name)])
+            .run_with(
+                "bench tensor --dim 1 --p 2 --op interp,grad --num-elem 1",
+                &[ON_CPU, ("BASISJIT_RECORD", name)],
+            )
             .expect(1, &["cannot record", name]);
         assert_eq!(fs::read(sandbox.path(name)).ok(), before);
     }

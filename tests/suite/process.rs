@@ -183,7 +183,7 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         // A test may have left a folder read-only.
-        let _ = Command::new("chmod").args(["-R", "u+w"]).arg(self.folder.path()).status();
+        let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(self.folder.path()).status();
     }
 }
 
@@ -191,10 +191,12 @@ impl Drop for Sandbox {
 #[cfg(target_os = "linux")]
 fn obey_permissions(command: &mut Command) {
     const CAP_DAC_OVERRIDE: libc::c_ulong = 1;
-    // SAFETY: the closure makes one system call.
+    const CAP_DAC_READ_SEARCH: libc::c_ulong = 2;
+    // SAFETY: the closure only makes system calls.
     unsafe {
         std::os::unix::process::CommandExt::pre_exec(command, || {
             libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE);
+            libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_READ_SEARCH);
             Ok(())
         })
     };

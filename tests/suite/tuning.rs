@@ -130,7 +130,7 @@ fn stored_tables_overrule_it() {
             .stdout
     };
     let defaults = ["sm_80", "sm_90"].map(plan);
-    sandbox.write("cache/tuning/sm_90.toml", table("threads = '64'"));
+    sandbox.write("cache/tuning/sm_90.toml", table("threads = 64"));
     assert!(
         plan("sm_90").contains("[tuned]\nthreads = \"64\"\n\n[launch]\nthreads = 64\n")
             && plan("sm_80") == defaults[0]
@@ -206,7 +206,10 @@ fn wrong_plans_are_never_stored() {
         let sandbox = Sandbox::new();
         let outcome = sandbox.run_with(&format!("tune {DERIVATIVE} --num-elem 100"), &[rig(&sandbox, fast)]);
         outcome.expect(1, &["is wrong with", "\"threads\": \"64\"", "passed over"]);
-        assert!(!sandbox.read("cache/tuning/sm_90.toml").contains("\"64\""));
+        assert!(
+            !std::fs::read_to_string(sandbox.path("cache/tuning/sm_90.toml"))
+                .is_ok_and(|text| text.contains("\"64\""))
+        );
     }
 }
 
@@ -220,6 +223,9 @@ fn every_family_can_be_tuned() {
             "remap --dim 1 --p 2 --op interp --levels 4 --targets 5 --fields 2 --points-per-elem 3",
             &["_direct ", "_tiles "],
         ),
+        // These sizes launch only one of the two kernels.
+        ("remap --dim 1 --p 2 --op interp --targets 1 --fields 2 --points-per-elem 3", &["_direct "]),
+        ("points --dim 1 --p 2 --op interp --num-points 9", &["_sparse "]),
     ] {
         let total = format!(" of {} kernels", names.len());
         sandbox.run(&format!("tune {kernels} --num-elem 20")).printed(names).printed(&[&total]);

@@ -10,7 +10,7 @@ use crate::process::Sandbox;
 pub fn register(suite: &mut Suite) {
     tests!(suite.once(Nothing): an_absent_cache_is_empty, bad_settings_are_named);
     tests!(suite.once(RealNvrtc):
-        list_and_verify_tell_what_is_there, the_least_recently_used_go_first, other_files_stay, copied_entries_count,
+        list_and_verify_tell_what_is_there, the_least_recently_used_go_first, other_files_stay, copied_entries_count, a_warm_up_may_fill_the_cap_but_not_pass_it,
     );
     tests!(suite.once(Emulator): growth_is_bounded);
 }
@@ -77,7 +77,9 @@ fn bad_settings_are_named() {
         sandbox.run_with("cache list --json", &[("BASISJIT_CACHE_SIZE", "1.5 gib")]).json()["max_bytes"],
         3_u64 << 29
     );
-    sandbox.run("cache prune --max-size=-1").expect(2, &["--max-size"]);
+    for size in ["-1", "500"] {
+        sandbox.run(&format!("cache prune --max-size={size}")).expect(2, &["--max-size", "500MB"]);
+    }
 }
 
 fn list_and_verify_tell_what_is_there() {
@@ -116,6 +118,20 @@ fn the_least_recently_used_go_first() {
     let cap = (full - 1).to_string();
     warm(&sandbox, "6", &[("BASISJIT_CACHE_SIZE", &cap)]);
     assert_eq!(orders_in(&sandbox), "256");
+}
+
+fn a_warm_up_may_fill_the_cap_but_not_pass_it() {
+    let sandbox = Sandbox::new();
+    warm(&sandbox, "1-16", &[]);
+    let cap = disk_bytes(&sandbox).to_string();
+    sandbox.run("cache clear").expect(0, &[]);
+    warm(&sandbox, "20", &[]);
+    warm(&sandbox, "1-16", &[("BASISJIT_CACHE_SIZE", &cap)]);
+
+    let variables = [("BASISJIT_CACHE_SIZE", "50KiB"), ("BASISJIT_LOG", "debug")];
+    let outcome = sandbox.run_with("warmup tensor --op weights --q 1-20 --arch sm_80 --jobs 1", &variables);
+    let log = outcome.expect(1, &["more than the cache's 50.0 KiB"]).stderr;
+    assert!(log.matches(":compile{").count() <= 5, "{log}");
 }
 
 /// The tally does not know them, but it is not trusted for long.
@@ -161,18 +177,19 @@ fn growth_is_bounded() {
     let (strangers, scrap) =
         (plant_strangers(&sandbox, &entry), write_aged(&entry.with_file_name("writing-a1B2c3.tmp"), 2));
 
-    let flags = "warmup tensor --op weights --dim 1,2 --q 1-25 --precision f64,f32 --arch";
-    let mut writers = ["sm_80", "sm_90"]
-        .map(|arch| sandbox.command(&format!("{flags} {arch} --jobs 1"), &[CAP]).spawn().unwrap());
-    while writers.iter_mut().any(|writer| writer.try_wait().unwrap().is_none()) {
-        assert!(!sandbox.differentiate(&[CAP]).expect(0, &[]).stderr.contains("WARN"));
-        std::thread::sleep(Duration::from_millis(200));
-    }
-    // They cannot keep what they have promised, and say so.
-    for writer in writers {
-        crate::process::Outcome::from(writer.wait_with_output().unwrap())
-            .expect(1, &["1.0 MiB", "BASISJIT_CACHE_SIZE"]);
-    }
+    let write = |arch: &str| {
+        for q in 1..=25 {
+            let flags = format!("--op weights --dim 1,2 --q {q} --precision f64,f32 --arch {arch} --jobs 1");
+            sandbox.run_with(&format!("warmup tensor {flags}"), &[CAP]).printed(&["4 compiled"]);
+        }
+    };
+    std::thread::scope(|scope| {
+        let writers = ["sm_80", "sm_90"].map(|arch| scope.spawn(move || write(arch)));
+        while !writers.iter().all(|writer| writer.is_finished()) {
+            assert!(!sandbox.differentiate(&[CAP]).expect(0, &[]).stderr.contains("WARN"));
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    });
     let on_disk: u64 = sandbox.files("cache").iter().map(|path| fs::metadata(path).unwrap().len()).sum();
     assert!(on_disk <= 1 << 20 && (800 << 10..=1 << 20).contains(&disk_bytes(&sandbox)), "{on_disk}");
     assert!(!scrap.exists() && strangers.iter().all(|path| path.exists()));

@@ -80,12 +80,19 @@ fn strict_mode_refuses_to_compile() {
     sandbox.run_with(&format!("warmup {DERIVATIVE}"), &[STRICT]).printed(&["0 found, 0 failed"]);
     assert!(!sandbox.differentiate(&[STRICT]).compiled());
     sandbox.entries().iter().for_each(|entry| fs::write(entry, "torn").unwrap());
-    sandbox.differentiate(&[STRICT]).expect(1, &["not in the cache"]);
+    sandbox.differentiate(&[STRICT]).expect(1, &["is damaged", "nvrtc-"]);
+    sandbox.shell("chmod -R a-r cache/kernels-v1");
+    sandbox.differentiate(&[STRICT]).expect(1, &["cannot be read", "Permission denied"]);
 }
 
 fn strict_mode_takes_any_version() {
     let (sandbox, version) = (Sandbox::new(), |version| ("EMULATOR_NVRTC_VERSION", version));
-    for older in ["12.2", "12.4", "13.0"] {
+    for older in ["13.0", "12.2", "12.4"] {
+        if older == "12.2" {
+            sandbox
+                .differentiate(&[STRICT, ("EMULATOR_DRIVER_VERSION", "12.6")])
+                .expect(1, &["NVRTC 13.0", "CUDA 12.6"]);
+        }
         sandbox
             .run_with(&format!("warmup {DERIVATIVE} --arch sm_90"), &[version(older)])
             .printed(&["1 compiled"]);

@@ -30,8 +30,8 @@ enum Action {
     /// Remove damaged entries, what killed processes left behind, and the least recently used entries past the cap
     Prune {
         /// Such as 200MB [default: BASISJIT_CACHE_SIZE, else 1GiB]
-        #[arg(long, value_name = "SIZE")]
-        max_size: Option<ByteSize>,
+        #[arg(long, value_name = "SIZE", value_parser = Cache::parse_size)]
+        max_size: Option<u64>,
     },
     /// Remove all kernels. Files that the cache did not write stay
     Clear {
@@ -57,9 +57,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Action::List => list(cache)?,
         Action::Verify => verify(cache)?,
-        Action::Prune { max_size } => {
-            removal(cache.prune(max_size.map_or(cache.max_bytes(), |size| size.0))?, 0)
-        }
+        Action::Prune { max_size } => removal(cache.prune(max_size.unwrap_or(cache.max_bytes()))?, 0),
         Action::Clear { tuning } => {
             let archs = if tuning { cache.tuned_archs() } else { Vec::new() };
             archs.iter().try_for_each(|&arch| std::fs::remove_file(cache.tuning_path(arch)))?;

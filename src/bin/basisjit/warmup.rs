@@ -5,16 +5,12 @@ use std::num::NonZero;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use basisjit::{Arch, Failed, Format, Jit, JitOptions, WarmUp};
+use basisjit::{Arch, Error, Failed, Format, Jit, JitOptions, WarmUp};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use crate::WrongCall;
 use crate::kernels::{Kernels, local_archs};
-
-/// One broken template can fail thousands of kernels, each with a log of its own.
-const SHOWN_ERRORS: usize = 3;
-const SHOWN_NAMES: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,13 +81,8 @@ pub fn serve() -> Result<()> {
 }
 
 fn report(failed: &[Failed]) {
-    for error in failed.iter().map(|failed| failed.error.to_string()).unique().take(SHOWN_ERRORS) {
-        eprintln!("{error}\n");
-    }
-    for Failed { kernel, arch, .. } in failed.iter().take(SHOWN_NAMES) {
-        eprintln!("failed: {kernel} for {arch}");
-    }
-    if failed.len() > SHOWN_NAMES {
-        eprintln!("and {} more", failed.len() - SHOWN_NAMES);
-    }
+    failed.iter().for_each(|Failed { kernel, arch, .. }| eprintln!("failed: {kernel} for {arch}"));
+    // One broken template can fail thousands of kernels, each with a log of its own.
+    let kind = |error: &&Error| (!matches!(error, Error::Compile { .. })).then(|| error.to_string());
+    failed.iter().map(|failed| &failed.error).unique_by(kind).for_each(|error| eprintln!("\n{error}"));
 }

@@ -3,7 +3,7 @@
 use super::FORMAT;
 use crate::jit::Version;
 
-const HEADER_LEN: usize =
+pub(super) const HEADER_LEN: usize =
     FORMAT.len() + blake3::OUT_LEN + 2 * size_of::<u32>() + size_of::<u64>() + blake3::OUT_LEN;
 
 pub(super) fn file_name(version: Version) -> String {

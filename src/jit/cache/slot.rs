@@ -7,7 +7,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::{Cache, FORMAT, LOCK_NAME, create_private_folder, entry, open_private, unfinished_file};
+use super::survey::unless_gone;
+use super::{Cache, FORMAT, LOCK_NAME, entry, open_private};
 use crate::codegen::Kernel;
 use crate::error::Result;
 use crate::jit::Version;
@@ -60,26 +61,52 @@ impl Slot<'_> {
         Some(image.to_vec())
     }
 
-    /// Waits while another thread or process is compiling the kernel, until `stops` says so. There is no claim if
-    /// the folder cannot be written.
+    /// Waits while another thread or process is compiling the kernel, until `stops` says so. There is no claim if the
+    /// folder cannot be written. Nor is there after a wait: if the other could not store the kernel, all that have
+    /// waited would otherwise compile it in turn.
     pub fn claim(&self, mut stops: impl FnMut() -> bool) -> Result<Option<Claim>, Stopped> {
-        let path = self.folder.join(LOCK_NAME);
+        let (path, mut has_waited) = (self.folder.join(LOCK_NAME), false);
         let Ok(file) = self.in_folder(|| open_private(&path)) else { return Ok(None) };
-        let lock = Lock::wait_unless(file, || stops().then_some(Stopped))?;
-        Ok(Some(Claim { path, _lock: lock }))
+        let lock = Lock::wait_unless(file, || {
+            has_waited = true;
+            stops().then_some(Stopped)
+        })?;
+        Ok((!has_waited).then(|| Claim { path, _lock: lock }))
+    }
+
+    /// Why no entry has served this driver, unless there is none.
+    pub fn obstacle(&self, driver: Version) -> Option<String> {
+        let unreadable = |error: io::Error| format!("cannot be read from {}: {error}", self.folder.display());
+        let versions = match unless_gone(fs::read_dir(&self.folder)) {
+            Ok(_) => self.versions(),
+            Err(error) => return Some(unreadable(error)),
+        };
+        let Some(&version) = versions.iter().find(|version| version.runs_on(driver)) else {
+            let (stored, major) = (versions.last()?, driver.major);
+            return Some(format!(
+                "was warmed with NVRTC {stored}, but the driver runs only CUDA {driver}, which needs NVRTC {major}"
+            ));
+        };
+        let damaged = |_| format!("is damaged or does not load, in {}", self.path(version).display());
+        Some(File::open(self.path(version)).map_or_else(unreadable, damaged))
     }
 
     pub fn write(&self, version: Version, image: &[u8]) -> Result<()> {
         let bytes = entry::encode(&self.key, version, image);
         let publish = || {
-            let file = unfinished_file(&self.folder, &bytes)?;
+            let file = self.cache.unfinished_file(&self.folder, &bytes)?;
             // The kernel's own clock for files is too coarse to order uses.
             let _ = file.as_file().set_modified(SystemTime::now());
-            self.cache.with_room(entry::disk_bytes(bytes.len() as u64), || {
+            self.cache.with_room(Self::disk_bytes(image), || {
                 file.persist(self.path(version)).map(drop).map_err(Into::into)
             })
         };
         self.in_folder(publish).map_err(|error| self.cache.failure("write to", error))
+    }
+
+    /// What an entry with this image counts as against the cap.
+    pub fn disk_bytes(image: &[u8]) -> u64 {
+        entry::disk_bytes((entry::HEADER_LEN + image.len()) as u64)
     }
 
     pub fn path(&self, version: Version) -> PathBuf {
@@ -88,7 +115,7 @@ impl Slot<'_> {
 
     /// Others may remove the folder at any time.
     fn in_folder<T>(&self, work: impl Fn() -> io::Result<T>) -> io::Result<T> {
-        let attempt = || create_private_folder(&self.folder).and_then(|()| work());
+        let attempt = || self.cache.create_folder(&self.folder).and_then(|()| work());
         let again = |result: io::Result<T>, _| match result {
             Err(error) if error.kind() == io::ErrorKind::NotFound => attempt(),
             result => result,

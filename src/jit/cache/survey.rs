@@ -105,8 +105,9 @@ fn children(
     folder: &Path,
     is_wanted: fn(&fs::Metadata) -> bool,
 ) -> io::Result<Vec<(String, PathBuf, fs::Metadata)>> {
+    let with_path = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
     let mut found = Vec::new();
-    for child in unless_gone(fs::read_dir(folder))?.into_iter().flatten() {
+    for child in unless_gone(fs::read_dir(folder)).map_err(with_path)?.into_iter().flatten() {
         let Some(child) = unless_gone(child)? else { break };
         if let (Ok(name), Some(metadata)) = (child.file_name().into_string(), unless_gone(child.metadata())?)
         {

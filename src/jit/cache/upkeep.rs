@@ -49,9 +49,7 @@ impl Cache {
 
     /// Removes all kernels. Tuning tables stay, and so does any file that the cache did not write.
     pub fn clear(&self) -> Result<Removed> {
-        let removed = self.on_request(|survey| survey.remove(0, Duration::ZERO, |_| false))?;
-        let _ = fs::remove_dir(self.kernels_folder());
-        Ok(removed)
+        self.on_request(|survey| survey.remove(0, Duration::ZERO, |_| false))
     }
 
     /// Makes room for an entry, which `publish` adds before any other can be.
@@ -65,8 +63,12 @@ impl Cache {
         let (mut tally, now) = (Tally::open(&self.tally_path())?, seconds_now());
         if tally.bytes > room || tally.surveyed.abs_diff(now) > TALLY_SECONDS {
             let survey = self.survey()?;
-            // With a tenth to spare, the next survey is far off.
-            let keep = if survey.disk_bytes() > room { room - room / 10 } else { room };
+            // With a tenth to spare, the next survey is far off. But what is in use, as by a warm-up, goes only if it must.
+            let in_use = survey.entries.iter().filter(|entry| entry.last_used >= self.opened);
+            let keep = match survey.disk_bytes() {
+                bytes if bytes <= room => room,
+                _ => in_use.map(CacheEntry::disk_bytes).sum::<u64>().clamp(room - room / 10, room),
+            };
             (tally.bytes, tally.surveyed) = (survey.remove(keep, SCRAP_AGE, |_| false)?.disk_bytes_left, now);
         }
         tally.bytes += bytes;

@@ -9,7 +9,7 @@ use std::io::{Write, stdout};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use basisjit::{Choices, Device, Jit, JitOptions, Kernel, Operation, Precision, Tuned, Tuning};
+use basisjit::{Choices, Device, Jit, JitOptions, Kernel, Operation, Precision, Scalar, Tuned, Tuning};
 use itertools::Itertools;
 
 use self::search::{Verdict, search};
@@ -52,11 +52,14 @@ pub fn run(args: &Args) -> Result<()> {
         let kernels = jit.render(&operation.spec(), arch)?;
         for kernel in &kernels {
             let probes = probes::sizes_for(operation, kernel, &kernels, &args.sizes);
-            if kernel.knobs().is_empty() || probes.is_empty() || !names.insert(kernel.name().to_owned()) {
+            if kernel.knobs().is_empty() || probes.is_empty() || names.contains(kernel.name()) {
                 continue;
             }
-            let verdict = judge(&lab, operation, kernel, &probes)
+            let judge = if operation.precision == Precision::F64 { judge::<f64> } else { judge::<f32> };
+            let verdict = judge(&lab, operation, kernel, &kernels, &probes)
                 .with_context(|| format!("cannot tune {}", kernel.name()))?;
+            let Some(verdict) = verdict else { continue };
+            names.insert(kernel.name().to_owned());
             if let Some(winner) = &verdict.winner {
                 let tuned =
                     Tuned { gpu: gpu.name.clone(), speedup: verdict.speedup, choices: winner.choices() };
@@ -71,6 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
             print_row(kernel, &verdict)?;
         }
     }
+    ensure!(!names.is_empty(), "these operations have only one plan each, so there is nothing to tune");
     let (path, seconds) = (cache.tuning_path(arch), start.elapsed().as_secs_f64());
     writeln!(
         stdout(),
@@ -82,11 +86,15 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn judge(lab: &Lab, operation: &Operation, current: &Kernel, probes: &[Sizes]) -> Result<Verdict> {
-    match operation.precision {
-        Precision::F64 => search(&mut lab.set_up::<f64>(operation, current, probes)?, current),
-        Precision::F32 => search(&mut lab.set_up::<f32>(operation, current, probes)?, current),
-    }
+fn judge<T: Scalar>(
+    lab: &Lab,
+    operation: &Operation,
+    current: &Kernel,
+    all: &[Kernel],
+    probes: &[Sizes],
+) -> Result<Option<Verdict>> {
+    lab.set_up::<T>(operation, current, all, probes)?
+        .map_or(Ok(None), |mut trials| search(&mut trials, current))
 }
 
 fn print_row(kernel: &Kernel, verdict: &Verdict) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Looking for a faster plan: one knob at a time from the default, then further knobs from the best so far.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use basisjit::{Choices, Kernel, Scalar};
 use itertools::Itertools;
 
@@ -32,8 +32,12 @@ pub struct Verdict {
     pub wrong: usize,
 }
 
-pub fn search<T: Scalar>(trials: &mut Trials<T>, current: &Kernel) -> Result<Verdict> {
+/// `None` if the current plan leaves these sizes to another kernel.
+pub fn search<T: Scalar>(trials: &mut Trials<T>, current: &Kernel) -> Result<Option<Verdict>> {
     let default = trials.plan(&Choices::new())?;
+    if *current != default && matches!(trials.measure(current, f64::INFINITY)?, Ok(None)) {
+        return Ok(None);
+    }
     let base = measure_sound(trials, &default)?;
     let (mut best, mut tried, mut wrong) = ((default.clone(), base.mean()), vec![default.clone()], 0);
     let mut dropped = Vec::new();
@@ -78,13 +82,13 @@ pub fn search<T: Scalar>(trials: &mut Trials<T>, current: &Kernel) -> Result<Ver
     let wins = of_best.clearly_beats(holder.1) && of_best.is_harmless(&of_default);
     let (plan, times) = if wins { (&finalists[2], &of_best) } else { holder };
     let after = times.mean();
-    Ok(Verdict {
+    Ok(Some(Verdict {
         winner: (plan != current).then(|| plan.clone()),
         seconds: [of_current.mean(), after],
         speedup: (100.0 * of_default.mean() / after).round() / 100.0,
         tried: tried.len(),
         wrong,
-    })
+    }))
 }
 
 /// Each is a knob's name and a value.
@@ -100,7 +104,7 @@ fn changes_of(plan: &Kernel) -> Vec<(String, String)> {
 fn measure_sound<T: Scalar>(trials: &mut Trials<T>, plan: &Kernel) -> Result<Times> {
     let times = trials.measure(plan, f64::INFINITY)?;
     let times = times.map_err(|difference| anyhow!("it is wrong with {:?}: {difference}", plan.choices()))?;
-    Ok(times.expect("no time is hopeless"))
+    times.context("it was not launched")
 }
 
 /// The medians. Equal plans are timed as one.

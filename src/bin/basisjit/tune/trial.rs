@@ -5,6 +5,7 @@ use basisjit::{
     Buffer, Choices, Device, Jit, JitOptions, Kernel, KernelSpec, LinearMap, Operation, Scalar, Tuned,
     Tuning, Update,
 };
+use itertools::Itertools;
 use tempfile::TempDir;
 
 use crate::timing::Method;
@@ -33,6 +34,8 @@ pub struct Lab<'a> {
 pub struct Trials<'a, T: Scalar> {
     lab: &'a Lab<'a>,
     default: Kernel,
+    /// The operation's kernels, with their current plans.
+    all: &'a [Kernel],
     probes: Vec<Probe<'a, T>>,
 }
 
@@ -66,47 +69,60 @@ impl<'a> Lab<'a> {
         options.cache_dir = Some(folder.path().to_owned());
         (options.cache_bytes, options.strict, options.dump_dir) =
             (JitOptions::default().cache_bytes, false, None);
-        options.tuning = Some(Tuning::default());
         Ok(Self { device, jobs, jit: Jit::new(options.clone()), options, _folder: folder })
     }
 
+    /// `None` if none of the sizes launches the kernel.
     pub fn set_up<T: Scalar>(
         &'a self,
         operation: &'a Operation,
         kernel: &Kernel,
+        all: &'a [Kernel],
         sizes: &[Sizes],
-    ) -> Result<Trials<'a, T>> {
+    ) -> Result<Option<Trials<'a, T>>> {
         let default = self.jit.render_with(kernel, &Choices::new())?;
-        let specs: Vec<_> = operation.specs().collect();
-        self.jobs.share(self.jit.warm_up(&specs, &[kernel.arch()]))?.run()?.check()?;
-        let device = self.device_with(&default)?;
-        let sampled = |sizes| -> Result<_> {
+        self.jobs.share(self.jit.warm_up_kernels(all.iter().chain([&default])))?.run()?.check()?;
+        let device = self.device_with(&default, all)?;
+        let if_launched = |sizes: &Sizes| -> Result<_> {
             let mut probe = Probe::new(&device, Problem::new(&device, operation, sizes)?)?;
             probe.run(&device)?;
-            Ok(Probe { expected: sample(&device, probe.output.view())?, ..probe })
+            let expected = sample(&device, probe.output.view())?;
+            Ok(device.take_launched(&default).then(|| (sizes.clone(), Probe { expected, ..probe })))
         };
-        let mut probes = sizes.iter().map(sampled).collect::<Result<Vec<_>>>()?;
-        let [middle, small] = [MIDDLE_FRACTION, SMALL_FRACTION].map(|fraction| {
+        let mut large: Vec<_> = sizes.iter().map(if_launched).flatten_ok().try_collect()?;
+        let Some((first, Probe { problem: Problem { num_elem, .. }, .. })) = large.first() else {
+            return Ok(None);
+        };
+        let [middle, small, whole] = [MIDDLE_FRACTION, SMALL_FRACTION, 1].map(|fraction| {
             // An odd count leaves the last tile partly filled.
-            let shrink = |count: usize| (count / fraction) | 1;
-            let num_elem = Some(shrink(probes[0].problem.num_elem));
-            Sizes { num_elem, num_points: sizes[0].num_points.map(shrink), ..sizes[0].clone() }
+            let shrink = |count: usize| if fraction > 1 { (count / fraction) | 1 } else { count };
+            Sizes {
+                num_elem: Some(shrink(*num_elem)),
+                num_points: first.num_points.map(shrink),
+                ..first.clone()
+            }
         });
-        probes.push(sampled(&middle)?);
+        large.extend(if_launched(&middle)?);
+        // Rounding tiny counts can lead to another kernel.
+        let launching = [&small, &whole].into_iter().map(if_launched).flatten_ok().next();
+        let Some((small, probe)) = launching.transpose()? else { return Ok(None) };
 
         let cpu = Device::cpu();
         let mut on_cpu = Probe::<T>::new(&cpu, Problem::new(&cpu, operation, &small)?)?;
         on_cpu.run(&cpu)?;
-        let probe = Probe::new(&device, Problem::new(&device, operation, &small)?)?;
-        probes.insert(0, Probe { expected: on_cpu.output.to_vec()?, ..probe });
-        Ok(Trials { lab: self, default, probes })
+        let checked = Probe { expected: on_cpu.output.to_vec()?, ..probe };
+        let probes = [checked].into_iter().chain(large.into_iter().map(|(_, probe)| probe)).collect();
+        Ok(Some(Trials { lab: self, default, all, probes }))
     }
 
-    fn device_with(&self, kernel: &Kernel) -> Result<Device> {
+    /// The plan takes the place of its namesake among the others.
+    fn device_with(&self, plan: &Kernel, others: &[Kernel]) -> Result<Device> {
         let (gpu, stream) = self.device.gpu().zip(self.device.stream()).context("tuning needs a GPU")?;
-        let (mut options, row) =
-            (self.options.clone(), Tuned { choices: kernel.choices(), ..Tuned::default() });
-        options.tuning = Some(Tuning { kernels: [(kernel.name().to_owned(), row)].into() });
+        let row = |kernel: &Kernel| {
+            (kernel.name().to_owned(), Tuned { choices: kernel.choices(), ..Tuned::default() })
+        };
+        let mut options = self.options.clone();
+        options.tuning = Some(Tuning { kernels: others.iter().chain([plan]).map(row).collect() });
         // SAFETY: the lab's device, which owns the stream, outlives all trials.
         Ok(unsafe { Device::cuda_with(gpu.ordinal, options)?.with_stream(stream) }?)
     }
@@ -122,10 +138,10 @@ impl<T: Scalar> Trials<'_, T> {
         self.lab.jobs.share(self.lab.jit.warm_up_kernels(plans))?.run().map(drop).map_err(Into::into)
     }
 
-    /// Each problem is checked before it is timed. The inner error says how the plan is wrong, and there are no times if
-    /// the first large problem takes longer than `hopeless`.
+    /// Each problem is checked before it is timed. The inner error says how the plan is wrong. There are no times if
+    /// the first large problem takes longer than `hopeless`, or if the plan leaves that or the small one to another kernel.
     pub fn measure(&mut self, plan: &Kernel, hopeless: f64) -> Result<Result<Option<Times>, String>> {
-        let device = self.lab.device_with(plan)?;
+        let device = self.lab.device_with(plan, self.all)?;
         let (mut maps, mut large) = (Vec::new(), Vec::new());
         for (index, probe) in self.probes.iter_mut().enumerate() {
             let map = match probe.run(&device) {
@@ -134,6 +150,9 @@ impl<T: Scalar> Trials<'_, T> {
                 }
                 map => map?,
             };
+            if !device.take_launched(plan) && index <= 1 {
+                return Ok(Ok(None));
+            }
             let actual =
                 if index == 0 { probe.output.to_vec()? } else { sample(&device, probe.output.view())? };
             if let Err(difference) = check_agreement(&probe.expected, &actual, TOLERANCES) {
