@@ -91,7 +91,7 @@ impl<'a> WarmUp<'a> {
     }
 
     /// Each job compiles in a process of `program`, which is the `basisjit` command. Otherwise jobs are threads, of
-    /// which NVRTC keeps only about six busy.
+    /// which NVRTC keeps only five to eight busy.
     pub fn workers(self, program: impl Into<PathBuf>) -> Self {
         Self { worker: Some(program.into()), ..self }
     }

@@ -1,6 +1,6 @@
 //! NVRTC in another process.
 //!
-//! NVRTC runs its parser and its assembler on one thread at a time, so threads gain at most about six times. A worker
+//! Parts of NVRTC run on one thread at a time, so threads gain at most five to eight times. A worker
 //! only compiles what it is sent, and so it need not be of the same release.
 
 use std::io::{self, Read, Write};
