@@ -111,7 +111,7 @@ impl Suite {
             self.devices.iter().filter_map(|(label, device)| Some((label, device.jit()?, device.gpu()?)));
         let used: Vec<_> = used.filter(|(_, jit, _)| jit.stats() != Default::default()).collect();
         let Some((_, jit, gpu)) = used.first() else { return };
-        let manifest = Manifest::read(&self.manifest).unwrap();
+        let manifest = Manifest::read_all(Some(&self.manifest).filter(|path| path.exists())).unwrap();
         let kernels = manifest.specs().iter().flat_map(|spec| jit.render(spec, gpu.arch().unwrap()).unwrap());
         let named: BTreeSet<_> = kernels.map(|kernel| kernel.name().to_owned()).collect();
         let (entries, mut seen) = (jit.cache().unwrap().entries().unwrap(), BTreeSet::new());
