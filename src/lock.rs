@@ -2,6 +2,7 @@
 //!
 //! The system releases a lock when its process dies, but not when it is stopped. So every wait has an end.
 
+use std::convert::Infallible;
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,8 @@ pub(crate) struct Lock(File);
 
 impl Lock {
     pub fn wait(file: File) -> Self {
-        Self::wait_unless(file, || None::<()>).unwrap_or_else(|()| unreachable!("nothing ends the wait"))
+        let Ok(lock) = Self::wait_unless(file, || None::<Infallible>);
+        lock
     }
 
     /// While another holds the lock, `instead` is asked whether to stop waiting.

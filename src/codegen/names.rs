@@ -5,7 +5,7 @@ use super::helpers::Helper;
 use super::points::Density;
 use super::remap::RemapKernel;
 use super::{KernelId, Variant};
-use crate::spec::{DenseSpec, Direction, Eval, Layout, PointWeights, Shape, Update, WeightsSpec};
+use crate::spec::{DenseSpec, Direction, Layout, PointWeights, Shape, Update, WeightsSpec};
 
 impl KernelId {
     pub fn name(&self) -> String {
@@ -14,7 +14,7 @@ impl KernelId {
                 let Shape { dim, p, q, num_comp } = spec.shape;
                 format!(
                     "tensor_{}{}_{dim}d_p{p}_q{q}_c{num_comp}_{}{}{}",
-                    if spec.eval == Eval::Grad { "grad" } else { "interp" },
+                    spec.eval.name(),
                     mode(spec.direction, spec.update),
                     spec.precision,
                     layout(spec.layout),

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 
 #[derive(Debug)]
 pub(super) struct Dumps {
-    pub folder: Option<PathBuf>,
+    folder: Option<PathBuf>,
     /// For failed sources without that folder. It is left for the user.
     spare_folder: OnceCell<PathBuf>,
 }

@@ -105,10 +105,7 @@ impl Jit {
 
         let _claim = slot.as_ref().map(|slot| {
             let _span = tracing::debug_span!("claim", kernel = kernel.name()).entered();
-            slot.claim(|| {
-                tracing::trace!("waiting for another process");
-                slot.read(nvrtc.version).is_some()
-            })
+            slot.claim(nvrtc.version, true)
         });
         if let Some(loaded) = find() {
             return Ok(loaded);

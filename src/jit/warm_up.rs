@@ -104,34 +104,29 @@ impl<'a> WarmUp<'a> {
     /// A kernel that does not compile does not stop the others. It is an error only if a spec is invalid or there is no cache.
     pub fn run(self) -> Result<Warmed> {
         let (tasks, cache) = (self.tasks.as_ref().map_err(Error::clone)?, self.jit.cache()?);
-        let (done, mut outcomes) = (AtomicUsize::new(0), Vec::new());
-        let report = || (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, tasks.len());
-        // Orders mostly ascend, and the slowest kernels should not come last.
-        let mut pending: Vec<_> = (0..tasks.len()).rev().collect();
+        let done = AtomicUsize::new(0);
+        let outcomes: Vec<_> = tasks.iter().map(|_| OnceLock::new()).collect();
         // What another process is compiling is put off, so that several share the work.
         for waits in [false, true] {
-            let pass = self.in_parallel(&pending, |index, worker| {
-                self.warm(cache, &tasks[index], waits, worker).transpose().inspect(|_| report())
+            // Orders mostly ascend, and the slowest kernels should not come last.
+            let pending = tasks.iter().zip(&outcomes).rev().filter(|(_, outcome)| outcome.get().is_none());
+            self.in_parallel(&pending.collect_vec(), |(task, outcome), worker| {
+                if let Some(result) = self.warm(cache, task, waits, worker).transpose() {
+                    outcome.get_or_init(|| result);
+                    (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, tasks.len());
+                }
             });
-            let (finished, put_off) = pass.into_iter().partition_map(|(index, outcome)| match outcome {
-                Some(outcome) => itertools::Either::Left((index, outcome)),
-                None => itertools::Either::Right(index),
-            });
-            outcomes.extend::<Vec<_>>(finished);
-            pending = put_off;
         }
 
         let mut warmed = Warmed::default();
-        for (index, outcome) in outcomes.into_iter().sorted_by_key(|&(index, _)| index) {
-            match outcome {
+        for (task, outcome) in tasks.iter().zip(outcomes) {
+            match outcome.into_inner().expect("the second pass puts nothing off") {
                 Ok(Stored { path, .. }) if !path.exists() => {
-                    warmed
-                        .failed
-                        .push(tasks[index].failed(self.refusal.get().cloned().unwrap_or_else(dropped)));
+                    warmed.failed.push(task.failed(self.refusal.get().cloned().unwrap_or_else(dropped)));
                 }
                 Ok(Stored { is_new: true, .. }) => warmed.compiled += 1,
                 Ok(_) => warmed.found += 1,
-                Err(error) => warmed.failed.push(tasks[index].failed(error)),
+                Err(error) => warmed.failed.push(task.failed(error)),
             }
         }
         Ok(warmed)
@@ -149,32 +144,23 @@ impl<'a> WarmUp<'a> {
         }
     }
 
-    fn jobs_for(&self, num_tasks: usize) -> usize {
-        self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get).min(num_tasks)
-    }
-
     /// Each job has a place for its worker.
-    fn in_parallel<T: Send>(
-        &self,
-        indices: &[usize],
-        work: impl Fn(usize, &mut Option<Worker>) -> T + Sync,
-    ) -> Vec<(usize, T)> {
+    fn in_parallel<T: Sync>(&self, items: &[T], work: impl Fn(&T, &mut Option<Worker>) + Sync) {
+        let jobs = self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
         let next = AtomicUsize::new(0);
         let job = || {
-            let (mut worker, taken) =
-                (None, std::iter::from_fn(|| indices.get(next.fetch_add(1, Ordering::Relaxed))));
-            taken.map(|&index| (index, work(index, &mut worker))).collect::<Vec<_>>()
+            let mut worker = None;
+            while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+                work(item, &mut worker);
+            }
         };
         thread::scope(|scope| {
-            // Where threads are rationed, fewer do the work.
-            let spawn = |_| thread::Builder::new().spawn_scoped(scope, job).ok();
-            let others: Vec<_> = (1..self.jobs_for(indices.len())).map_while(spawn).collect();
-            let mut results = job();
-            for other in others {
-                results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            for _ in 1..jobs.min(items.len()) {
+                // Where threads are rationed, fewer do the work.
+                let _ = thread::Builder::new().spawn_scoped(scope, job);
             }
-            results
-        })
+            job();
+        });
     }
 
     /// `None` if it is put off.
@@ -211,16 +197,14 @@ impl<'a> WarmUp<'a> {
             return Ok(Some(found));
         }
         let nvrtc = self.refusal.get().map_or(nvrtc, |refusal| Err(refusal.clone()))?;
-        let claim = slot.claim(|| !waits || slot.read(nvrtc.version).is_some());
-        match (find(), claim) {
-            (None, Ok(_claim)) => {
-                let image = jit.build(kernel, nvrtc, |request| self.compile(nvrtc, request, worker))?;
-                slot.write(nvrtc.version, &image).map_err(|error| self.refuse(error))?;
-                Ok(Some(stored(nvrtc.version, &image, true)))
-            }
-            (None, Err(_)) if waits => Err(dropped()),
-            (found, _) => Ok(found),
+        let claim = slot.claim(nvrtc.version, waits);
+        if let Some(found) = find() {
+            return Ok(Some(found));
         }
+        let Ok(_claim) = claim else { return Ok(None) };
+        let image = jit.build(kernel, nvrtc, |request| self.compile(nvrtc, request, worker))?;
+        slot.write(nvrtc.version, &image).map_err(|error| self.refuse(error))?;
+        Ok(Some(stored(nvrtc.version, &image, true)))
     }
 
     /// Gives the first such error.

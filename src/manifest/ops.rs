@@ -67,9 +67,7 @@ impl Op {
             format!("{name}{}", if direction == Direction::Transpose { "_t" } else { "" })
         };
         match self {
-            Self::Tensor(eval, direction) => {
-                directed(if eval == Eval::Grad { "grad" } else { "interp" }, direction)
-            }
+            Self::Tensor(eval, direction) => directed(eval.name(), direction),
             Self::Weights | Self::DenseWeights => "weights".to_owned(),
             Self::Dense(derivative, direction) => {
                 directed(derivative.map_or("interp", Space::derivative_name), direction)

@@ -71,17 +71,18 @@ impl Recorder {
         let (unread, len) = (String::from_utf8_lossy(&bytes), known.len + bytes.len() as u64);
 
         let parse = |text: &str| Manifest::parse(text).map_err(io::Error::other);
-        known.kernels.extend(parse(&unread)?.specs().iter().flat_map(KernelId::all_of));
+        known.kernels.extend(parse(&unread)?.named.kernels);
+        let (entry, kernels) = (entry(spec), KernelId::all_of(spec));
         // Not all TOML can be continued. That is checked now, since these bytes are not read again.
-        parse(&format!("{unread}{}", entry(spec))).map_err(|error| {
+        parse(&format!("{unread}{entry}")).map_err(|error| {
             io::Error::other(format!("a [[kernels]] table cannot be added to it ({error})"))
         })?;
         let mut addition = String::new();
-        if !KernelId::all_of(spec).iter().all(|id| known.kernels.contains(id)) {
-            addition = format!("{}{}", if len == 0 { HEADING } else { "" }, entry(spec));
+        if !kernels.iter().all(|id| known.kernels.contains(id)) {
+            addition = format!("{}{entry}", if len == 0 { HEADING } else { "" });
             // One write, so that even without a lock no other process's entry gets in between.
             file.write_all(addition.as_bytes()).inspect_err(|_| _ = file.set_len(len))?;
-            known.kernels.extend(KernelId::all_of(spec));
+            known.kernels.extend(kernels);
         }
         // Without a lock, another entry may have come first. Then the next call reads both.
         let grown = len + addition.len() as u64;

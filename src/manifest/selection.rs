@@ -29,7 +29,7 @@ pub(super) struct Named {
     pub specs: Vec<KernelSpec>,
     seen_operations: HashSet<OperationKey>,
     seen_specs: HashSet<KernelSpec>,
-    kernels: HashSet<KernelId>,
+    pub kernels: HashSet<KernelId>,
     combinations: usize,
 }
 

@@ -13,6 +13,16 @@ pub enum Eval {
     Grad,
 }
 
+impl Eval {
+    /// The name in kernels' names and in manifests.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Interp => "interp",
+            Self::Grad => "grad",
+        }
+    }
+}
+
 /// Which way a map goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]

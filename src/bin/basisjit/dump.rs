@@ -106,13 +106,11 @@ fn dump(jit: &Jit, kernel: &Kernel, emit: Emit, has_resources: bool) -> Result<D
         (Emit::Cubin, cubin) => ("cubin", cubin?.map(|Binary { image, .. }| image).unwrap_or_default()),
         (Emit::Ptx, cubin) => ("ptx", cubin.and_then(|_| jit.compile(kernel, Format::Ptx))?.image),
         (Emit::Plan, _) => {
-            let table = resources.iter().flatten().map(toml::to_string).next().transpose()?;
-            (
-                "toml",
-                (kernel.plan().to_owned()
-                    + &table.map_or(String::new(), |keys| format!("\n[resources]\n{keys}")))
-                    .into(),
-            )
+            let mut plan = kernel.plan().to_owned();
+            if let Ok(Some(resources)) = &resources {
+                plan += &format!("\n[resources]\n{}", toml::to_string(resources)?);
+            }
+            ("toml", plan.into())
         }
         _ => ("cu", kernel.source().into()),
     };

@@ -61,17 +61,22 @@ impl Slot<'_> {
         Some(image.to_vec())
     }
 
-    /// Waits while another thread or process is compiling the kernel, until `stops` says so. There is no claim if the
-    /// folder cannot be written. Nor is there after a wait: if the other could not store the kernel, all that have
-    /// waited would otherwise compile it in turn.
-    pub fn claim(&self, mut stops: impl FnMut() -> bool) -> Result<Option<Claim>, Stopped> {
-        let (path, mut has_waited) = (self.folder.join(LOCK_NAME), false);
+    /// If another thread or process is compiling the kernel, this waits for its entry of that version, or else is
+    /// [`Busy`]. There is no claim if the folder cannot be written. Nor is there after a wait: if the other could not
+    /// store the kernel, all that have waited would otherwise compile it in turn.
+    pub fn claim(&self, version: Version, waits: bool) -> Result<Option<Claim>, Busy> {
+        let (path, mut is_contended) = (self.folder.join(LOCK_NAME), false);
         let Ok(file) = self.in_folder(|| open_private(&path)) else { return Ok(None) };
         let lock = Lock::wait_unless(file, || {
-            has_waited = true;
-            stops().then_some(Stopped)
-        })?;
-        Ok((!has_waited).then(|| Claim { path, _lock: lock }))
+            is_contended = true;
+            tracing::trace!("waiting for another process");
+            (!waits || self.read(version).is_some()).then_some(())
+        });
+        match lock {
+            Ok(lock) if !is_contended => Ok(Some(Claim { path, _lock: lock })),
+            _ if waits => Ok(None),
+            _ => Err(Busy),
+        }
     }
 
     /// Why no entry has served this driver, unless there is none.
@@ -95,7 +100,7 @@ impl Slot<'_> {
         let bytes = entry::encode(&self.key, version, image);
         let publish = || {
             let file = self.cache.unfinished_file(&self.folder, &bytes)?;
-            // The kernel's own clock for files is too coarse to order uses.
+            // The system's own clock for files is too coarse to order uses.
             let _ = file.as_file().set_modified(SystemTime::now());
             self.cache.with_room(Self::disk_bytes(image), || {
                 file.persist(self.path(version)).map(drop).map_err(Into::into)
@@ -125,14 +130,19 @@ impl Slot<'_> {
 }
 
 /// Another has the claim.
-pub(in crate::jit) struct Stopped;
+pub(in crate::jit) struct Busy;
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-        // This succeeds only if the kernel was not stored.
-        let _ = self.path.parent().map(fs::remove_dir);
+        let _ = remove_from_slot(&self.path);
     }
+}
+
+/// The slot's folder goes too if nothing else is in it.
+pub(super) fn remove_from_slot(path: &Path) -> io::Result<()> {
+    unless_gone(fs::remove_file(path))?;
+    let _ = path.parent().map(fs::remove_dir);
+    Ok(())
 }
 
 pub(super) fn versions_in(slot: &Path) -> impl Iterator<Item = Version> + use<> {

@@ -10,6 +10,7 @@ use std::{cmp, fs};
 
 use bytesize::ByteSize;
 
+use super::slot::remove_from_slot;
 use super::survey::{Survey, unless_gone};
 use super::{Cache, CacheEntry, open_private};
 use crate::error::Result;
@@ -121,13 +122,6 @@ impl Survey {
         self.idle_folders.iter().for_each(|folder| _ = fs::remove_dir(folder));
         Ok(removed)
     }
-}
-
-/// The slot's folder goes too if nothing else is in it.
-fn remove_from_slot(path: &Path) -> io::Result<()> {
-    unless_gone(fs::remove_file(path))?;
-    let _ = path.parent().map(fs::remove_dir);
-    Ok(())
 }
 
 impl Tally {

@@ -84,8 +84,7 @@ impl<'a> Lab<'a> {
         self.jobs.share(self.jit.warm_up_kernels(all.iter().chain([&default])))?.run()?.check()?;
         let device = self.device_with(&default, all)?;
         let if_launched = |sizes: &Sizes| -> Result<_> {
-            let mut probe = Probe::new(&device, Problem::new(&device, operation, sizes)?)?;
-            probe.run(&device)?;
+            let probe = Probe::solved(&device, operation, sizes)?;
             let expected = sample(&device, probe.output.view())?;
             Ok(device.take_launched(&default).then(|| (sizes.clone(), Probe { expected, ..probe })))
         };
@@ -107,9 +106,7 @@ impl<'a> Lab<'a> {
         let launching = [&small, &whole].into_iter().map(if_launched).flatten_ok().next();
         let Some((small, probe)) = launching.transpose()? else { return Ok(None) };
 
-        let cpu = Device::cpu();
-        let mut on_cpu = Probe::<T>::new(&cpu, Problem::new(&cpu, operation, &small)?)?;
-        on_cpu.run(&cpu)?;
+        let on_cpu = Probe::<T>::solved(&Device::cpu(), operation, &small)?;
         let checked = Probe { expected: on_cpu.output.to_vec()?, ..probe };
         let probes = [checked].into_iter().chain(large.into_iter().map(|(_, probe)| probe)).collect();
         Ok(Some(Trials { lab: self, default, all, probes }))
@@ -199,16 +196,25 @@ impl<'a, T: Scalar> Problem<'a, T> {
 }
 
 impl<'a, T: Scalar> Probe<'a, T> {
-    fn new(device: &Device, problem: Problem<'a, T>) -> Result<Self> {
-        let len = (problem.make_map)(device)?.output_len(problem.input.len())?;
-        Ok(Self { problem, old: random(device, len)?, output: device.zeros(len)?, expected: Vec::new() })
+    /// With the device's result in its output, and nothing expected yet.
+    fn solved(device: &Device, operation: &'a Operation, sizes: &Sizes) -> Result<Self> {
+        let problem = Problem::new(device, operation, sizes)?;
+        let map = (problem.make_map)(device)?;
+        let len = map.output_len(problem.input.len())?;
+        let mut probe =
+            Self { problem, old: random(device, len)?, output: device.zeros(len)?, expected: Vec::new() };
+        probe.run_map(device, &map).map(|()| probe)
     }
 
     /// Applies the map once, on that device.
     fn run(&mut self, device: &Device) -> Result<LinearMap<T>> {
         let map = (self.problem.make_map)(device)?;
+        self.run_map(device, &map).map(|()| map)
+    }
+
+    fn run_map(&mut self, device: &Device, map: &LinearMap<T>) -> Result<()> {
         device.copy(&self.old, &mut self.output)?;
-        apply(&map, self.problem.update, &self.problem.input, &mut self.output).map(|()| map)
+        apply(map, self.problem.update, &self.problem.input, &mut self.output)
     }
 
     fn time(&mut self, device: &Device, map: &LinearMap<T>) -> Result<f64> {
