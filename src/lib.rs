@@ -28,6 +28,7 @@
 //!   [`DenseTables`].
 //! - [`Points`] are arbitrary points, and [`TensorBasis::at`] makes the maps to them, with [`Geometry`] for
 //!   physical gradients and [`Sources`] for Dirac deltas.
+//! - [`Locator`] finds physical points in a curved mesh, and gives them as such points.
 //! - [`Remapper`] interpolates extruded [`Fields`] to points × [`Levels`].
 //! - [`KernelSpec`], [`Kernel`] and [`Jit`] are the stages behind a first apply. A [`Manifest`] names kernels, and
 //!   [`Jit::warm_up`] puts them in the disk [`Cache`].
@@ -51,6 +52,7 @@ mod element;
 mod error;
 mod files;
 mod jit;
+mod locate;
 mod lock;
 mod manifest;
 mod map;
@@ -69,13 +71,15 @@ pub use jit::{
     Binary, Cache, CacheEntry, Failed, Format, Jit, JitOptions, JitStats, Removed, Resources, Tuned, Tuning,
     Version, WarmUp, Warmed,
 };
+pub use locate::{Found, Locator, LocatorBuilder};
 pub use manifest::{Family, Manifest, Operation};
 pub use map::LinearMap;
 pub use points::{BasisAtPoints, Geometry, Points, PointsBuilder, Positions, Sources};
 pub use remap::{Fields, Horizontal, Levels, LevelsBuilder, Outside, Remapper, Staggering};
 pub use spec::{
-    Cell, DenseShape, DenseSpec, Direction, Eval, FieldLayout, Integer, KernelSpec, Layout, PointEval,
-    PointWeights, PointsSpec, Precision, RemapSpec, Scalar, Shape, TensorSpec, Update, Value, WeightsSpec,
+    Cell, DenseShape, DenseSpec, Direction, Eval, FieldLayout, Integer, KernelSpec, Layout, LocateSpec,
+    PointEval, PointWeights, PointsSpec, Precision, RemapSpec, Scalar, Shape, Status, TensorSpec, Update,
+    Value, WeightsSpec,
 };
 
 /// Runs the code in the manual.

@@ -65,7 +65,7 @@ pub(super) struct HelperPlan {
     spec: Sizes,
     num_nodes: usize,
     functions: Functions,
-    faults: [FaultKind; 6],
+    faults: [FaultKind; FaultKind::ALL.len()],
     rounding: String,
     batch: usize,
 }

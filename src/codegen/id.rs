@@ -2,12 +2,13 @@
 
 use super::dense::Elements;
 use super::helpers::Helper;
+use super::locate::Stage;
 use super::points::Density;
 use super::remap::{ColumnTiles, RemapKernel};
 use super::tensor::folds;
 use crate::spec::{
-    DenseSpec, Direction, KernelSpec, PointEval, PointsSpec, Precision, RemapSpec, TensorSpec, Update,
-    WeightsSpec,
+    DenseSpec, Direction, KernelSpec, LocateSpec, PointEval, PointsSpec, Precision, RemapSpec, TensorSpec,
+    Update, WeightsSpec,
 };
 
 /// Which of a tensor spec's kernels is meant.
@@ -28,6 +29,7 @@ pub(crate) enum KernelId {
     DenseWeights(Precision),
     Points(PointsSpec, Density),
     Remap(RemapSpec, RemapKernel),
+    Locate(LocateSpec, Stage),
     Helper(Helper, Precision),
 }
 
@@ -62,6 +64,11 @@ impl KernelId {
             }
             KernelSpec::Deltas(spec) => at_points(Vec::new(), &of_deltas(&spec), spec.precision),
             KernelSpec::Remap(spec) => at_points(Self::of_remap(&spec), &[Helper::Levels], spec.precision),
+            KernelSpec::Locate(spec) => at_points(
+                Stage::ALL.map(|stage| Self::Locate(stage.narrow(spec), stage)).into(),
+                &[],
+                spec.precision,
+            ),
             KernelSpec::Levels(precision) => vec![Self::Helper(Helper::Levels, precision)],
         }
     }

@@ -9,6 +9,7 @@ mod helpers;
 mod id;
 mod knobs;
 mod launch;
+mod locate;
 mod names;
 mod points;
 mod remap;
@@ -23,6 +24,7 @@ pub(crate) use helpers::{Helper, MAX_DIGIT_BITS};
 pub(crate) use id::{KernelId, Variant};
 pub use knobs::{Choices, Knob};
 pub(crate) use launch::{Grid, Launch, ShareGrid, Shares, Tiles, Work};
+pub(crate) use locate::{Records, Stage};
 pub(crate) use remap::{ColumnTiles, MAX_FIELDS};
 pub(crate) use templates::Templates;
 pub(crate) use tensor::{folds, pack_tables};
@@ -92,6 +94,7 @@ impl Kernel {
                 }
             },
             KernelId::Remap(spec, kernel) => renderer.render(|knobs| remap::plan(&spec, kernel, arch, knobs)),
+            KernelId::Locate(spec, stage) => renderer.render(|_| locate::plan(&spec, stage)),
             KernelId::Helper(helper, precision) => renderer.render(|_| helpers::plan(helper, precision)),
         }
     }

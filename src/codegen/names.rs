@@ -5,7 +5,7 @@ use super::helpers::Helper;
 use super::points::Density;
 use super::remap::RemapKernel;
 use super::{KernelId, Variant};
-use crate::spec::{DenseSpec, Direction, Layout, PointWeights, Shape, Update, WeightsSpec};
+use crate::spec::{DenseSpec, Direction, Layout, LocateSpec, PointWeights, Shape, Update, WeightsSpec};
 
 impl KernelId {
     pub fn name(&self) -> String {
@@ -64,6 +64,9 @@ impl KernelId {
                     spec.precision
                 )
             }
+            Self::Locate(LocateSpec { dim, p, precision }, stage) => {
+                format!("{}_{dim}d{}_{precision}", stem(stage.template()), tag(p > 0, format!("_p{p}")))
+            }
             Self::Helper(helper, precision) => {
                 let sizes = match helper {
                     Helper::Invert { dim } => format!("_{dim}d"),
@@ -73,10 +76,14 @@ impl KernelId {
                     }
                     _ => String::new(),
                 };
-                format!("{}{sizes}_{precision}", helper.template().trim_end_matches(".cu").replace('/', "_"))
+                format!("{}{sizes}_{precision}", stem(helper.template()))
             }
         }
     }
+}
+
+fn stem(template: &str) -> String {
+    template.trim_end_matches(".cu").replace('/', "_")
 }
 
 fn mode(direction: Direction, update: Update) -> String {

@@ -3,12 +3,14 @@
 mod contraction;
 mod dense;
 mod functions;
+mod locate;
 mod point_set;
 mod points;
 mod remap;
 mod tensor;
 
 pub(crate) use dense::DenseKernel;
+pub(crate) use locate::{Findings, Locator};
 pub(crate) use point_set::PointSet;
 pub(crate) use points::PointKernel;
 pub(crate) use remap::{RemapKernel, pack_targets};

@@ -41,15 +41,8 @@ impl Allocation {
     /// It waits for the copy.
     pub fn with_values<V: Pod>(stream: &Stream, values: &[V]) -> Result<Self> {
         let allocation = Self::zeroed(stream, size_of_val(values))?;
-        // SAFETY: the allocation has just that size, and the values are waited for.
-        unsafe {
-            stream.copy(
-                values.as_ptr().expose_provenance() as Address,
-                allocation.address,
-                size_of_val(values),
-            )
-        }?;
-        stream.synchronize()?;
+        // SAFETY: the allocation has just that size.
+        unsafe { stream.write(values, allocation.address) }?;
         Ok(allocation)
     }
 
@@ -79,6 +72,23 @@ impl Growing {
             self.bytes = bytes;
         }
         Ok(self.address())
+    }
+
+    /// Several arrays in one allocation, since each takes as long as a large kernel. The first is at its start.
+    pub fn reserve_parts<const N: usize>(
+        &mut self,
+        stream: &Stream,
+        bytes: [usize; N],
+    ) -> Result<[Address; N]> {
+        const ALIGNMENT: usize = 256;
+        let mut end = 0_usize;
+        let offsets = bytes.map(|bytes| {
+            let start = end.next_multiple_of(ALIGNMENT);
+            end = start + bytes;
+            start
+        });
+        let first = self.reserve(stream, end)?;
+        Ok(offsets.map(|offset| first + offset as Address))
     }
 
     pub fn address(&self) -> Address {
@@ -126,6 +136,16 @@ impl Stream {
         self.gpu
             .context
             .enter(|| unsafe { result::memset_d8_async(target, 0, bytes, self.raw()) }.during("clear memory"))
+    }
+
+    /// Copies values from the host, and waits for that.
+    ///
+    /// # Safety
+    /// `target` has room for them on this GPU.
+    pub(super) unsafe fn write<V: Pod>(&self, values: &[V], target: Address) -> Result<()> {
+        // SAFETY: the caller vouches for the target, and the copy is waited for.
+        unsafe { self.copy(values.as_ptr().expose_provenance() as Address, target, size_of_val(values)) }?;
+        self.synchronize()
     }
 
     /// Waits for the stream, and copies values to the host.

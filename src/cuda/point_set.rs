@@ -4,16 +4,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::function::{Function, arguments};
 use super::indices::Indices;
-use super::memory::{Address, Allocation, Growing};
+use super::memory::{Address, Growing};
 use super::points::Scratch;
+use super::sort::{ITEM_BYTES, Sorter};
 use super::stream::Stream;
-use crate::codegen::{Helper, KernelId, MAX_DIGIT_BITS};
+use crate::codegen::{Helper, KernelId};
 use crate::error::Result;
 use crate::spec::{Grouping, Precision, Scalar};
 
 const SUMMARY_BYTES: usize = 16;
-/// Of a cell, and of an item that is being sorted.
-const PAIR_BYTES: usize = 8;
+const CELL_BYTES: usize = 8;
 const INT_BYTES: usize = 4;
 /// The task of `grouping/keys.cu` that comes after those of [`Grouping`].
 const CHECK_OFFSETS: i32 = 3;
@@ -32,17 +32,18 @@ pub(super) struct SetArgument {
 }
 
 impl SetArgument {
+    /// A `Summary` with a descent.
+    pub const UNSORTED: [u32; 4] = [0, 0, 1, 0];
+
+    /// All that a sort reads.
+    pub fn of_items(summary: Address, num_points: usize) -> Self {
+        Self { summary, num_points, ..Self::default() }
+    }
+
     /// The most elements that can have points. How many do is known only to the device.
     pub fn max_cells(&self) -> usize {
         self.num_points.min(self.num_elem)
     }
-}
-
-/// The `Digit` of `grouping/stretch.cu`.
-#[repr(C)]
-struct Digit {
-    shift: u32,
-    bits: u32,
 }
 
 /// The `Positions` of `grouping/keys.cu`.
@@ -61,18 +62,8 @@ pub(crate) struct PointSet {
     /// In the order of [`Helper::OF_POINT_SETS`].
     helpers: Vec<Arc<Function>>,
     position_rows: usize,
-    _summary: Allocation,
-    arrays: Arrays,
-}
-
-#[derive(Default)]
-struct Arrays {
-    cells: Growing,
-    order: Growing,
-    rank: Growing,
-    positions: Growing,
-    items: [Growing; 2],
-    counts: Growing,
+    sorter: Sorter,
+    memory: Growing,
 }
 
 impl PointSet {
@@ -86,17 +77,16 @@ impl PointSet {
     ) -> Result<Self> {
         let helpers =
             stream.gpu.functions(&Helper::OF_POINT_SETS.map(|helper| KernelId::Helper(helper, precision)))?;
-        let summary = Allocation::zeroed(stream, SUMMARY_BYTES)?;
         stream.reserve_fault_word()?;
         Ok(Self {
-            argument: SetArgument { summary: summary.address(), num_elem, ..SetArgument::default() },
+            argument: SetArgument { num_elem, ..SetArgument::default() },
             grouping,
             scratch: Mutex::default(),
             precision,
             helpers,
             position_rows,
-            _summary: summary,
-            arrays: Arrays::default(),
+            sorter: Sorter::new(stream, precision)?,
+            memory: Growing::default(),
         })
     }
 
@@ -122,21 +112,22 @@ impl PointSet {
         faults: Address,
     ) -> Result<()> {
         let num_elem = self.argument.num_elem;
-        let [blocks, cell_blocks] = [Helper::Scatter, Helper::Cells]
-            .map(|helper| self.helper(helper).grid_for(stream, num_points).blocks);
-        let Arrays { cells, order, rank, positions, items, counts } = &mut self.arrays;
+        let cell_blocks = self.helper(Helper::Cells).grid_for(stream, num_points).blocks;
         let counted = SetArgument { num_points, ..self.argument };
-        let set = SetArgument {
-            cells: cells.reserve(stream, (counted.max_cells() + 2) * PAIR_BYTES)?,
-            order: order.reserve(stream, num_points * INT_BYTES)?,
-            rank: rank.reserve(stream, num_points * INT_BYTES)?,
-            positions: positions.reserve(stream, num_points * self.position_rows * self.precision.bytes())?,
-            ..counted
-        };
-        let unsorted = items[0].reserve(stream, num_points * PAIR_BYTES)?;
-        let (mut from, mut to) = (unsorted, items[1].reserve(stream, num_points * PAIR_BYTES)?);
-        let counts =
-            counts.reserve(stream, ((blocks + 1) << MAX_DIGIT_BITS).max(cell_blocks + 1) * INT_BYTES)?;
+        let [summary, counts, unsorted, spare, cells, order, rank, positions] = self.memory.reserve_parts(
+            stream,
+            [
+                SUMMARY_BYTES,
+                self.sorter.scratch_bytes(stream, num_points).max((cell_blocks + 1) * INT_BYTES),
+                num_points * ITEM_BYTES,
+                num_points * ITEM_BYTES,
+                (counted.max_cells() + 2) * CELL_BYTES,
+                num_points * INT_BYTES,
+                num_points * INT_BYTES,
+                num_points * self.position_rows * self.precision.bytes(),
+            ],
+        )?;
+        let set = SetArgument { summary, cells, order, rank, positions, ..counted };
         self.argument = set;
         self.scratch.get_mut().unwrap_or_else(PoisonError::into_inner).follow(stream, &set, self.grouping)?;
         let width = self.position_rows / arrays.len();
@@ -147,12 +138,10 @@ impl PointSet {
         };
 
         let key_bits = usize::BITS - num_elem.leading_zeros();
-        let passes = key_bits.div_ceil(MAX_DIGIT_BITS);
         // SAFETY: these are the parameters of the templates in `grouping`, and the arrays have just been sized.
         unsafe {
             let launch =
                 |helper, blocks, arguments: &[_]| self.helper(helper).launch(stream, blocks, arguments);
-            let scan = |rows: usize, len: usize| launch(Helper::Scan, rows, arguments![counts, len as i32]);
             stream.zero(set.summary, SUMMARY_BYTES)?;
             let keys = |task: i32, work| {
                 self.helper(Helper::Keys).launch_for(
@@ -168,16 +157,9 @@ impl PointSet {
                 self.grouping as i32,
                 num_points.max(if self.grouping == Grouping::Counts { num_elem } else { 0 }),
             )?;
-            for pass in 0..passes {
-                let bits = key_bits.div_ceil(passes);
-                let digit = Digit { shift: pass * bits, bits };
-                launch(Helper::Count, blocks, arguments![set, digit, from, counts])?;
-                scan(1 << bits, blocks)?;
-                launch(Helper::Scatter, blocks, arguments![set, digit, from, counts, to])?;
-                (from, to) = (to, from);
-            }
+            let [from, _] = self.sorter.sort(stream, &set, key_bits, [unsorted, spare], counts)?;
             launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 0_i32])?;
-            scan(1, cell_blocks)?;
+            self.sorter.scan(stream, counts, 1, cell_blocks)?;
             launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 1_i32])?;
             for (index, &array) in arrays.iter().enumerate() {
                 let rows = set.positions + (index * width * num_points * self.precision.bytes()) as Address;

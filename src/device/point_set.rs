@@ -211,7 +211,7 @@ impl<T: Scalar> PointSet<T> {
     }
 
     /// Into arrays `[point][width]` of equal width, and the number of points.
-    fn split_positions<'a>(&self, given: &[View<'a, T>]) -> Result<(Vec<View<'a, T>>, usize)> {
+    pub fn split_positions<'a>(&self, given: &[View<'a, T>]) -> Result<(Vec<View<'a, T>>, usize)> {
         let (PointForm { dim, is_point_major, .. }, role) = (self.form, self.form.role());
         let is_by_axis = given.len() == dim && !is_point_major;
         require!(

@@ -77,9 +77,9 @@ impl Selection {
         cell: Option<Cell>,
         visit: Visit,
     ) -> Result<(), Problem> {
-        let lists = &self.lists;
+        let (lists, usual_comps) = (&self.lists, if self.family == Family::Locate { dim } else { 1 });
         let (comps, at_nodes, at_points) = (
-            or(&lists.num_comp, &[1..=1]),
+            or(&lists.num_comp, &[usual_comps..=usual_comps]),
             or(&lists.node_stride, &[p..=p]),
             or(&lists.point_stride, &[q..=q]),
         );

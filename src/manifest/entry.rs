@@ -49,6 +49,8 @@ pub(super) fn entry(spec: &KernelSpec) -> String {
         KernelSpec::Remap(spec) => Entry::new(Family::Remap, Op::Remap(spec.direction), spec.precision)
             .sizes([("dim", spec.dim), ("p", spec.p)])
             .update(spec.update),
+        KernelSpec::Locate(spec) => Entry::new(Family::Locate, Op::Locate("find"), spec.precision)
+            .sizes([("dim", spec.dim), ("p", spec.p)]),
         KernelSpec::Levels(precision) => Entry::new(Family::Remap, Op::Levels, precision),
     };
     entry.0

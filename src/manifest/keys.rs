@@ -21,7 +21,7 @@ pub(super) const KEYS: &[(&str, &str)] = &[
         "space",
         "For dense: h1, hdiv, hcurl; on cells, Lagrange, Raviart-Thomas, Nédélec [default: as op needs, else h1]",
     ),
-    ("num_comp", "Components [default: 1]"),
+    ("num_comp", "Components [default: 1, or dim for locate]"),
     ("op", "Operations; _t is the transpose [default: all]"),
     (
         "weights",

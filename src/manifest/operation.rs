@@ -3,8 +3,8 @@
 use super::ops::{Family, Op};
 use crate::element::Space;
 use crate::spec::{
-    DenseSpec, Direction, KernelSpec, Layout, PointEval, PointWeights, PointsSpec, Precision, RemapSpec,
-    Shape, TensorSpec, Update, WeightsSpec,
+    DenseSpec, Direction, KernelSpec, Layout, LocateSpec, PointEval, PointWeights, PointsSpec, Precision,
+    RemapSpec, Shape, TensorSpec, Update, WeightsSpec,
 };
 
 /// One operation that a [`Manifest`](super::Manifest) names. Its spec may not depend on all of these fields.
@@ -67,6 +67,8 @@ impl Operation {
             Op::Deltas => KernelSpec::Deltas(self.interp_at_points().of_deltas()),
             Op::Remap(direction) => KernelSpec::Remap(RemapSpec { dim, p, direction, update, precision }),
             Op::Levels => KernelSpec::Levels(precision),
+            Op::Locate(_) => self.locator(),
+            Op::Sample => KernelSpec::Points(PointsSpec { update, ..self.interp_at_points() }),
         }
     }
 
@@ -77,11 +79,18 @@ impl Operation {
         PointsSpec { dim, p, num_comp, eval, weights, direction, update, precision, layout }.canonical()
     }
 
-    /// Its own spec, and for a physical gradient that of a mesh of the field's order.
+    /// Its own spec, and for a physical gradient or a sample that of a mesh of the field's order.
     pub fn specs(&self) -> impl Iterator<Item = KernelSpec> + use<> {
         let is_physical =
             matches!(self.op, Op::Points(PointEval::PhysicalGrad | PointEval::InterpPhysicalGrad, _));
-        [self.spec()].into_iter().chain(is_physical.then(|| self.geometry()))
+        [self.spec()]
+            .into_iter()
+            .chain(is_physical.then(|| self.geometry()))
+            .chain((self.op == Op::Sample).then(|| self.locator()))
+    }
+
+    fn locator(&self) -> KernelSpec {
+        KernelSpec::Locate(LocateSpec { dim: self.shape.dim, p: self.shape.p, precision: self.precision })
     }
 
     fn geometry(&self) -> KernelSpec {

@@ -13,6 +13,7 @@ const POINT_EVALS: [PointEval; 5] = [
     PointEval::PhysicalGrad,
     PointEval::InterpPhysicalGrad,
 ];
+const LOCATOR_CALLS: [&str; 5] = ["setup", "update", "find", "find_into", "find_again"];
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Transpose];
 
 /// A kernel family.
@@ -29,6 +30,8 @@ pub enum Family {
     Sources,
     /// Remapping to points and levels.
     Remap,
+    /// Locating physical points.
+    Locate,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,6 +48,10 @@ pub(super) enum Op {
     Deltas,
     Remap(Direction),
     Levels,
+    /// One of a locator's calls, which all have the same kernels.
+    Locate(&'static str),
+    /// Interpolating at located points.
+    Sample,
 }
 
 impl Op {
@@ -80,13 +87,16 @@ impl Op {
             Self::Deltas => "deltas".to_owned(),
             Self::Remap(direction) => directed("interp", direction),
             Self::Levels => "levels".to_owned(),
+            Self::Locate(call) => call.to_owned(),
+            Self::Sample => "sample".to_owned(),
         }
     }
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Tensor, Self::Dense, Self::Points, Self::Sources, Self::Remap];
+    pub const ALL: &[Self] =
+        &[Self::Tensor, Self::Dense, Self::Points, Self::Sources, Self::Remap, Self::Locate];
 
     /// The name in manifests and on the command line.
     pub const fn name(self) -> &'static str {
@@ -96,6 +106,7 @@ impl Family {
             Self::Points => "points",
             Self::Sources => "sources",
             Self::Remap => "remap",
+            Self::Locate => "locate",
         }
     }
 
@@ -124,6 +135,7 @@ impl Family {
                 sums.chain([Op::Deltas]).collect()
             }
             Self::Remap => DIRECTIONS.into_iter().map(Op::Remap).chain([Op::Levels]).collect(),
+            Self::Locate => LOCATOR_CALLS.into_iter().map(Op::Locate).chain([Op::Sample]).collect(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::Matrix;
+use super::{Matrix, chebyshev_gauss};
 
 /// The tables of lⱼ and of lⱼ′, with a row for each point and a column for each node.
 pub(crate) fn lagrange_tables(nodes: &[f64], points: &[f64]) -> (Matrix, Matrix) {
@@ -26,6 +26,21 @@ pub(crate) fn chebyshev_expansion(nodes: &[f64], centre: f64, unit: f64) -> Vec<
             / (count + 1) as f64
     };
     Matrix::from_fn(count, count, coefficient).values().to_vec()
+}
+
+/// The coefficients `[k][j]` in lⱼ(x) = Σₖ cₖⱼ Tₖ(x), for nodes in [-1, 1]. The Chebyshev polynomials of the first kind
+/// stay within ±1 there, so the sum of an interpolant's coefficients bounds it.
+pub(crate) fn chebyshev_coefficients(nodes: &[f64]) -> Matrix {
+    let (count, roots) = (nodes.len(), chebyshev_gauss(nodes.len()));
+    let values = lagrange_tables(nodes, &roots).0;
+    // A reduced angle keeps its digits.
+    let at_root = |k: usize, i: usize| {
+        (PI * (k * (2 * (count - i) - 1) % (4 * count)) as f64 / (2 * count) as f64).cos()
+    };
+    Matrix::from_fn(count, count, |k, j| {
+        (0..count).map(|i| at_root(k, i) * values.at(i, j)).sum::<f64>() * if k == 0 { 1.0 } else { 2.0 }
+            / count as f64
+    })
 }
 
 /// The product rule, factor by factor. Nothing is divided by x − xₖ, so x may be a node.

@@ -9,7 +9,7 @@ mod simplex;
 
 pub(crate) use cubature::simplex_quadrature;
 pub(crate) use jet::Jet;
-pub(crate) use lagrange::{chebyshev_expansion, lagrange_tables};
+pub(crate) use lagrange::{chebyshev_coefficients, chebyshev_expansion, lagrange_tables};
 pub(crate) use matrix::{Matrix, Parity};
 pub(crate) use points::{chebyshev_gauss, chebyshev_lobatto, gauss, lobatto, uniform, unit_lobatto};
 pub(crate) use simplex::{

@@ -3,9 +3,9 @@
 use crate::device::View;
 use crate::spec::Scalar;
 
-/// Reference coordinates, or 1D weights: one array, or a list of [`View`]s with one for each axis.
+/// Coordinates, or 1D weights: one array, or a list of [`View`]s with one for each axis.
 #[derive(Debug, Clone)]
-pub struct Positions<'a, T>(pub(super) Vec<View<'a, T>>);
+pub struct Positions<'a, T>(pub(crate) Vec<View<'a, T>>);
 
 impl<'a, T: Scalar, A: Into<View<'a, T>>> From<A> for Positions<'a, T> {
     fn from(array: A) -> Self {

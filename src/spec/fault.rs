@@ -8,6 +8,7 @@ use crate::error::Error;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub(crate) enum FaultKind {
+    Node,
     Element,
     Offset,
     Count,
@@ -17,8 +18,8 @@ pub(crate) enum FaultKind {
 }
 
 impl FaultKind {
-    pub const ALL: [Self; 6] =
-        [Self::Element, Self::Offset, Self::Count, Self::Position, Self::Jacobian, Self::Level];
+    pub const ALL: [Self; 7] =
+        [Self::Node, Self::Element, Self::Offset, Self::Count, Self::Position, Self::Jacobian, Self::Level];
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +40,7 @@ impl Fault {
     pub fn error(self, context: &str) -> Error {
         let index = self.index;
         let problem = match self.kind {
+            FaultKind::Node => format!("element {index} has a node whose coordinates are not finite"),
             FaultKind::Element => format!("elements[{index}] is past the mesh"),
             FaultKind::Offset => {
                 format!(

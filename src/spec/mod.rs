@@ -6,6 +6,7 @@ mod cell;
 mod dense;
 mod fault;
 mod lists;
+mod locate;
 mod modes;
 mod point_tables;
 mod points;
@@ -22,6 +23,8 @@ pub use dense::{DenseShape, DenseSpec};
 pub(crate) use dense::{MAX_DENSE_LEN, check_dense_len, check_stride};
 pub(crate) use fault::{Fault, FaultKind, Faults};
 pub(crate) use lists::{check_entries, check_list, fits};
+pub use locate::{LocateSpec, Status};
+pub(crate) use locate::{MeshForm, Search, TreeShape};
 pub use modes::{Direction, Eval, Layout, Precision, Update};
 pub(crate) use point_tables::{PointTables, Weights};
 pub(crate) use points::{Grouping, check_num_points};
@@ -30,7 +33,7 @@ pub(crate) use remap::{Columns, LevelCounts, Target};
 pub use remap::{FieldLayout, RemapSpec};
 pub use scalar::{Integer, Scalar, Value};
 pub use shape::Shape;
-pub(crate) use shape::{check_dim, check_num_comp, check_num_elem, check_points_1d};
+pub(crate) use shape::{MAX_POINTS_1D, check_dim, check_num_comp, check_num_elem, check_points_1d};
 pub(crate) use sweeps::{Factorization, Term};
 pub(crate) use tables::TensorTables;
 pub use tensor::{TensorSpec, WeightsSpec};
@@ -61,6 +64,8 @@ pub enum KernelSpec {
     Deltas(PointsSpec),
     /// Preparing any remapping's levels.
     Levels(Precision),
+    /// Indexing a mesh, and locating physical points in it.
+    Locate(LocateSpec),
 }
 
 impl KernelSpec {
@@ -72,6 +77,7 @@ impl KernelSpec {
             Self::Points(spec) => spec.validate(),
             Self::Remap(spec) => spec.validate(),
             Self::Dense(spec) => spec.validate(),
+            Self::Locate(spec) => spec.validate(),
             Self::Geometry(spec) => spec.of_geometry().validate(),
             Self::Deltas(spec) => spec.of_deltas().validate(),
             Self::DenseWeights(_) | Self::PointSet(_) | Self::Levels(_) => Ok(()),

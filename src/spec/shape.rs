@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::error::{Result, require};
 
 const MAX_DIM: usize = 3;
-pub(super) const MAX_POINTS_1D: usize = 32;
+pub(crate) const MAX_POINTS_1D: usize = 32;
 /// One 20 × 20 × 20 element in `f64` just fits the smallest shared memory, the 64 KB of sm_75.
 const MAX_POINTS_1D_IN_3D: usize = 20;
 const MAX_NUM_COMP: usize = 1024;

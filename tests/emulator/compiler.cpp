@@ -59,7 +59,7 @@ int build(Program& program, int arch, bool is_ptx) {
   std::ofstream(folder + "/kernel.cpp") << translate(program.source, arch, is_ptx);
   // The names are relative, so that the same source always gives the same image.
   const std::string command = "cd '" + folder + "' && g++ -std=c++17 -O0 -shared -fPIC -fno-gnu-unique -nostdlib " +
-                              "-include '" EMULATOR_DIR "/kernel.h' kernel.cpp -o kernel.so 2> log";
+                              "-include '" EMULATOR_DIR "/kernel.h' kernel.cpp -Wl,--as-needed -lm -o kernel.so 2> log";
   const bool built = std::system(command.c_str()) == 0;
   program.log = read_file(folder + "/log");
   (is_ptx ? program.ptx : program.cubin) = read_file(folder + "/kernel.so");

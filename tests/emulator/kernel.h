@@ -54,6 +54,7 @@ static inline void emulated_mma(double* upper, double* lower, const double* a_up
 #define __ldcg(address) (*(address))
 template <class T> T atomicAdd(T* sum, T value) { return (*sum += value) - value; }
 template <class T> void atomicMax(T* most, T value) { *most = *most < value ? value : *most; }
+template <class T> void atomicMin(T* least, T value) { *least = value < *least ? value : *least; }
 inline unsigned atomicInc(unsigned* count, unsigned last) {
   const unsigned old = *count;
   return *count = old >= last ? 0 : old + 1, old;
@@ -63,6 +64,11 @@ inline unsigned atomicInc(unsigned* count, unsigned last) {
 template <class T> T min(T a, T b) { return b < a ? b : a; }
 template <class T> T max(T a, T b) { return a < b ? b : a; }
 template <class T> T fabs(T value) { return value < 0 ? -value : value; }
+inline double sqrt(double value) { return __builtin_sqrt(value); }
+inline float sqrt(float value) { return __builtin_sqrtf(value); }
+#define __fdividef(a, b) ((a) / (b))
+#define __int_as_float(bits) __builtin_bit_cast(float, bits)
+#define __float_as_int(value) __builtin_bit_cast(int, value)
 inline double ceil(double value) { return (long long)value + ((long long)value < value); }
 #define ceilf(value) float(ceil(value))
 inline int __popc(unsigned bits) { return bits ? 1 + __popc(bits & (bits - 1)) : 0; }

@@ -9,6 +9,7 @@ mod dense;
 mod families;
 mod faults;
 mod harness;
+mod locate;
 mod manifests;
 mod meshes;
 mod nvrtc;
@@ -36,6 +37,7 @@ fn main() -> std::process::ExitCode {
     points::register(&mut suite);
     dense::register(&mut suite);
     remap::register(&mut suite);
+    locate::register(&mut suite);
     meshes::register(&mut suite);
     nvrtc::register(&mut suite);
     cache::register(&mut suite);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use basisjit::{
-    DenseSpec, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, PointWeights, PointsSpec,
-    Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
+    DenseSpec, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, LocateSpec, PointWeights,
+    PointsSpec, Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
 };
 
 use crate::dense;
@@ -15,7 +15,7 @@ use crate::points::oracle::EVALS;
 use crate::specs::{dense_spec, points_spec, render};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, non_tensor_bases_compile, ptx_is_text);
+    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, non_tensor_bases_compile, locators_compile, ptx_is_text);
 }
 
 const ARCHS: [u32; 7] = [75, 80, 86, 89, 90, 100, 120];
@@ -80,6 +80,20 @@ fn points_and_remapping_compile() {
             arch,
         );
         compile(&KernelSpec::Remap(RemapSpec { dim: dim.min(2), p, direction, update, precision }), arch);
+    }
+}
+
+fn locators_compile() {
+    let sizes = [(1, 32), (2, 2), (3, 3), (2, 32), (3, 8), (1, 2), (3, 20)];
+    for (index, ((dim, p), arch)) in sizes.into_iter().zip(ARCHS).enumerate() {
+        compile(
+            &KernelSpec::Locate(LocateSpec {
+                dim,
+                p,
+                precision: [Precision::F64, Precision::F32][index % 3 / 2],
+            }),
+            arch,
+        );
     }
 }
 

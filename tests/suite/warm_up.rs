@@ -49,7 +49,9 @@ fn serves(family: Family) {
     let (sandbox, kernels) = (Sandbox::new(), format!("{} --dim 2 --p 2", family.name()));
     let bench =
         format!("bench {kernels} --update overwrite,add --num-elem 6 --levels 3 --targets 5 --fields 2");
-    sandbox.run_with(&bench, &[ON_CPU, ("BASISJIT_RECORD", "used.toml")]).expect(0, &[]);
+    sandbox
+        .run_with(&format!("{bench} --points-per-elem 4"), &[ON_CPU, ("BASISJIT_RECORD", "used.toml")])
+        .expect(0, &[]);
 
     let arch = basisjit::gpus().unwrap()[0].arch().unwrap();
     let warm = |kernels: &str| {

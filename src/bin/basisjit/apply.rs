@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use basisjit::{
     Device, Direction, Eval, LinearMap, Nodes, Precision, Quadrature, Scalar, Shape, TensorBasis,
 };
 
-use crate::values::choice;
+use crate::values::{NODES, PRECISIONS, choice};
 use crate::{WrongCall, npy};
 
 type Map = (Eval, Direction);
@@ -17,14 +17,6 @@ const MAPS: [(&str, Map); 4] = [
     ("grad", (Eval::Grad, Direction::Forward)),
     ("interp_t", (Eval::Interp, Direction::Transpose)),
     ("grad_t", (Eval::Grad, Direction::Transpose)),
-];
-const PRECISIONS: [(&str, Precision); 2] = [("f64", Precision::F64), ("f32", Precision::F32)];
-const NODES: [(&str, Nodes); 5] = [
-    ("lobatto", Nodes::Lobatto),
-    ("gauss", Nodes::Gauss),
-    ("chebyshev-gauss", Nodes::ChebyshevGauss),
-    ("chebyshev-lobatto", Nodes::ChebyshevLobatto),
-    ("uniform", Nodes::Uniform),
 ];
 const QUADRATURES: [(&str, Quadrature); 2] = [("gauss", Quadrature::Gauss), ("lobatto", Quadrature::Lobatto)];
 
@@ -66,7 +58,7 @@ pub fn run(args: &Args) -> Result<()> {
         .map_err(WrongCall::new)?;
 
     let file = npy::Reader::open(&args.input)?;
-    let (shape, output_shape) = shapes(args, &file.shape(), size)?;
+    let (shape, output_shape) = shapes(args, &file, size)?;
     match args.precision.unwrap_or(file.precision()) {
         Precision::F64 => npy::write(&args.output, &output_shape, &evaluate::<f64>(args, shape, file)?),
         Precision::F32 => npy::write(&args.output, &output_shape, &evaluate::<f32>(args, shape, file)?),
@@ -87,21 +79,11 @@ fn evaluate<T: Scalar>(args: &Args, shape: Shape, file: npy::Reader) -> Result<V
 }
 
 /// The basis that an input of this shape needs, and the shape of the result, whose lines have `size` values.
-fn shapes(args: &Args, input: &[usize], size: usize) -> Result<(Shape, Vec<usize>)> {
-    let name = args.input.display();
+fn shapes(args: &Args, file: &npy::Reader, size: usize) -> Result<(Shape, Vec<usize>)> {
+    let (name, input) = (args.input.display(), file.shape());
     let takes_dirs = args.op == (Eval::Grad, Direction::Transpose);
-    let axes = if takes_dirs { "[dir, comp, elem, (z,) (y,) x]" } else { "[comp, elem, (z,) (y,) x]" };
-    let (num_comp, num_elem, cell) = match input.get(usize::from(takes_dirs)..) {
-        Some([num_comp, num_elem, cell @ ..]) if (1..=3).contains(&cell.len()) => {
-            (*num_comp, *num_elem, cell)
-        }
-        _ => bail!("{name} has the shape {input:?}; expected {axes}"),
-    };
-    let (dim, found) = (cell.len(), cell[0]);
-    ensure!(
-        cell.iter().all(|&extent| extent == found),
-        "{name} has the shape {input:?}, so its elements are {cell:?}; they must be alike along each direction"
-    );
+    let axes = if takes_dirs { "[dir, comp, elem, (z,) (y,) x]" } else { npy::FIELD_AXES };
+    let (Shape { dim, p: found, num_comp, .. }, num_elem) = file.elements(usize::from(takes_dirs), axes)?;
     ensure!(
         !takes_dirs || input[0] == dim,
         "{name} has the shape {input:?}, with {} directions for elements in {dim}D",

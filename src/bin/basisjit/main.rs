@@ -8,6 +8,7 @@ mod files;
 mod info;
 mod kernels;
 mod npy;
+mod sample;
 mod timing;
 mod tune;
 mod values;
@@ -32,7 +33,7 @@ enum Command {
     Dump(dump::Args),
     /// Compile kernels into the disk cache; it needs no GPU
     Warmup(warmup::Args),
-    /// Time kernels against the device's copy rate, and against libCEED
+    /// Time kernels against the device's copy rate, and against other libraries
     Bench(bench::Args),
     /// Try kernels' other plans on this GPU, and store those that are clearly faster
     Tune(tune::Args),
@@ -40,6 +41,8 @@ enum Command {
     Cache(cache::Args),
     /// Apply a tensor basis to a NumPy file
     Apply(apply::Args),
+    /// Evaluate a field on a curved mesh at physical points, from NumPy files
+    Sample(sample::Args),
     /// Compile for the warm-up that has started this process
     #[command(hide = true)]
     Worker,
@@ -82,6 +85,7 @@ fn main() -> ExitCode {
         Command::Tune(args) => tune::run(&args),
         Command::Cache(args) => cache::run(&args),
         Command::Apply(args) => apply::run(&args),
+        Command::Sample(args) => sample::run(&args),
         Command::Worker => warmup::serve(),
     };
     match outcome {

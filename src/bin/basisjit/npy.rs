@@ -5,11 +5,13 @@ use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use basisjit::{Precision, Scalar};
+use basisjit::{Precision, Scalar, Shape};
 use ndarray::{ArrayD, IxDyn, ShapeBuilder};
 use npyz::{AutoSerialize, DType, NpyFile, Order, TypeChar, WriterBuilder};
 
 use crate::files::write_whole;
+
+pub const FIELD_AXES: &str = "[comp, elem, (z,) (y,) x]";
 
 /// A file whose header has been read.
 pub struct Reader<'a> {
@@ -34,6 +36,31 @@ impl<'a> Reader<'a> {
 
     pub fn shape(&self) -> Vec<usize> {
         self.file.shape().iter().map(|&extent| extent as usize).collect()
+    }
+
+    /// Of an array whose `axes` end in `[comp, elem, (z,) (y,) x]`, after `leading` others: the sizes with Q = 1, which
+    /// may be past the limits, and the elements.
+    pub fn elements(&self, leading: usize, axes: &str) -> Result<(Shape, usize)> {
+        let (name, extents) = (self.path.display(), self.shape());
+        let (num_comp, num_elem, cell) = match extents.get(leading..) {
+            Some([num_comp, num_elem, cell @ ..]) if (1..=3).contains(&cell.len()) => {
+                (*num_comp, *num_elem, cell)
+            }
+            _ => bail!("{name} has the shape {extents:?}; expected {axes}"),
+        };
+        ensure!(
+            cell.iter().all(|&extent| extent == cell[0]),
+            "{name} has the shape {extents:?}, so its elements are {cell:?}; they must be alike along each direction"
+        );
+        Ok((Shape { dim: cell.len(), p: cell[0], q: 1, num_comp }, num_elem))
+    }
+
+    /// The same of nodal values, within the limits.
+    pub fn field_shape(&self) -> Result<(Shape, usize)> {
+        let (shape, num_elem) = self.elements(0, FIELD_AXES)?;
+        let read_as =
+            || format!("{} has the shape {:?}, read as {FIELD_AXES}", self.path.display(), self.shape());
+        shape.validate().with_context(read_as).map(|()| (shape, num_elem))
     }
 
     /// The narrowest that holds its values exactly.

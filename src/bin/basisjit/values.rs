@@ -1,6 +1,16 @@
 //! Reading the flags' values.
 
+use basisjit::{Nodes, Precision};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+
+pub const PRECISIONS: [(&str, Precision); 2] = [("f64", Precision::F64), ("f32", Precision::F32)];
+pub const NODES: [(&str, Nodes); 5] = [
+    ("lobatto", Nodes::Lobatto),
+    ("gauss", Nodes::Gauss),
+    ("chebyshev-gauss", Nodes::ChebyshevGauss),
+    ("chebyshev-lobatto", Nodes::ChebyshevLobatto),
+    ("uniform", Nodes::Uniform),
+];
 
 /// A parser for values that have names. The argument must ignore case.
 pub fn choice<T: Clone + Send + Sync + 'static>(

@@ -2,7 +2,9 @@
 
 mod cublas;
 mod dense;
+mod gslib;
 mod libceed;
+mod locate;
 mod peers;
 mod points;
 mod remap;
@@ -16,6 +18,7 @@ use anyhow::{Context, Result};
 use basisjit::{Device, Family, KernelSpec, LinearMap, Operation, Precision, Scalar, Update, View};
 
 use self::cublas::Cublas;
+use self::gslib::Gslib;
 use self::libceed::Backend;
 use self::peers::{Library, Work};
 use self::report::{Case, Peer, Report, Timing};
@@ -41,6 +44,9 @@ pub struct Args {
     /// Check and time cuBLAS too, for dense
     #[arg(long)]
     cublas: bool,
+    /// A libgs.so, built without MPI, to check and time on one core, for locate
+    #[arg(long, value_name = "FILE")]
+    gslib: Option<PathBuf>,
     #[command(flatten)]
     sizes: Sizes,
     #[command(flatten)]
@@ -52,6 +58,7 @@ struct Bench<'a> {
     device: Device,
     libceed: Vec<Backend>,
     cublas: Option<Cublas>,
+    gslib: Option<Gslib>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -69,7 +76,8 @@ pub fn run(args: &Args) -> Result<()> {
     let load = |path| libceed::load(path, &args.libceed_backend, second_backend, &device);
     let libceed = args.libceed.as_deref().map(load).transpose()?.unwrap_or_default();
     let cublas = args.cublas.then(|| Cublas::load(&device)).transpose()?;
-    let bench = Bench { sizes: &args.sizes, device, libceed, cublas };
+    let gslib = args.gslib.as_deref().map(Gslib::load).transpose()?;
+    let bench = Bench { sizes: &args.sizes, device, libceed, cublas, gslib };
     let mut report = Report::start(bench.device.name(), bench.copy_rate()?)?;
     for (index, operation) in operations.iter().enumerate() {
         let cases = if operation.precision == Precision::F64 {
@@ -90,6 +98,7 @@ pub fn run(args: &Args) -> Result<()> {
 impl Bench<'_> {
     fn cases<T: Scalar>(&self, operation: &Operation) -> Result<Vec<Case>> {
         match &operation.spec() {
+            _ if operation.family == Family::Locate => self.locate::<T>(operation),
             KernelSpec::Tensor(spec) => Ok(vec![self.tensor::<T>(operation, spec)?]),
             KernelSpec::Weights(spec) => Ok(vec![self.weights::<T>(operation, spec)?]),
             KernelSpec::Dense(spec) => Ok(vec![self.dense::<T>(operation, spec)?]),

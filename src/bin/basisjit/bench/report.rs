@@ -44,7 +44,7 @@ pub struct Case {
     peer: Option<String>,
     peer_ms: Option<f64>,
     speedup: Option<f64>,
-    num_points: usize,
+    pub num_points: usize,
 }
 
 impl Case {

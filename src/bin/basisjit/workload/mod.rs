@@ -3,13 +3,17 @@
 
 mod arrays;
 mod bases;
+mod mesh;
 mod points;
 mod remap;
 
 pub use arrays::{check_agreement, random, sample};
 pub use bases::{dense_basis, dense_map, tensor_basis, tensor_map};
+pub use mesh::{MESHES, Mesh, MeshKind};
 pub use points::{Cloud, SPREADS, Spread};
 pub use remap::Globe;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use basisjit::{Buffer, DenseSpec, Device, LinearMap, Scalar, Shape, Update};
@@ -23,18 +27,24 @@ const CPU_VALUES: usize = 4_000_000;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Sizes")]
 pub struct Sizes {
-    /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU; for remap, 5400]
+    /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU; for remap, 5400; for locate, 2 million nodes]
     #[arg(long, value_parser = count())]
     pub num_elem: Option<usize>,
     /// Points for each element [default: as many as nodes; for remap, 48]
     #[arg(long, value_parser = count())]
     pub points_per_elem: Option<usize>,
-    /// Points in all, in place of that [default for deltas: 16]
+    /// Points in all, in place of that [default for deltas: 16; for locate: a million]
     #[arg(long, value_parser = count(), conflicts_with = "points_per_elem")]
     pub num_points: Option<usize>,
     /// How points fill the elements: equally; that in a random order; each in a random one; in every twentieth; in one
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(SPREADS), default_value = "even")]
     pub spread: Vec<Spread>,
+    /// What points are located in: a deformed cube; that graded, or thin and turned, by 10,000; a curved boundary layer
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(MESHES), default_value = "wavy")]
+    pub mesh: Vec<MeshKind>,
+    /// In place of that, the coordinates of a mesh's Lobatto nodes, as for `sample`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["mesh", "num_elem"])]
+    pub mesh_file: Option<PathBuf>,
     /// Levels of a remapped field
     #[arg(long, value_parser = count().range(1..=65_535), default_value = "64")]
     pub levels: usize,

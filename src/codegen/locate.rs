@@ -1,0 +1,138 @@
+//! The plans of the kernels that index a mesh and locate points in it. In all of them a thread takes one item.
+
+use serde::Serialize;
+
+use super::{Header, Launch, Plan, Shares, Work};
+use crate::spec::{FaultKind, LocateSpec, Search, TreeShape};
+
+const THREADS: usize = 128;
+
+/// The kernels, in the order in which they run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Stage {
+    Expand,
+    Bounds,
+    Split,
+    Rank,
+    Fit,
+    Keys,
+    Quick,
+    Thorough,
+}
+
+impl Stage {
+    pub const ALL: [Self; 8] = [
+        Self::Expand,
+        Self::Bounds,
+        Self::Split,
+        Self::Rank,
+        Self::Fit,
+        Self::Keys,
+        Self::Quick,
+        Self::Thorough,
+    ];
+
+    /// P is 0 for the kernels of the tree, which serve every order.
+    pub fn narrow(self, spec: LocateSpec) -> LocateSpec {
+        let reads_modes = matches!(self, Self::Expand | Self::Bounds | Self::Quick | Self::Thorough);
+        LocateSpec { p: if reads_modes { spec.p } else { 0 }, ..spec }
+    }
+
+    pub(super) fn template(self) -> &'static str {
+        match self {
+            Self::Expand => "locate/expand.cu",
+            Self::Bounds => "locate/bounds.cu",
+            Self::Split => "locate/split.cu",
+            Self::Rank => "locate/rank.cu",
+            Self::Fit => "locate/fit.cu",
+            Self::Keys => "locate/keys.cu",
+            Self::Quick => "locate/quick.cu",
+            Self::Thorough => "locate/thorough.cu",
+        }
+    }
+}
+
+/// The bytes of the structs in `locate/mesh.cu` and `locate/modes.cu`, which assert them.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Records {
+    pub frame: usize,
+    pub element: usize,
+    pub node: usize,
+    pub plane: usize,
+    pub line: usize,
+    /// In one element.
+    pub num_lines: usize,
+}
+
+impl Records {
+    pub fn new(&LocateSpec { dim, p, precision }: &LocateSpec) -> Self {
+        let bytes =
+            |scalars: usize, words: usize| (scalars * precision.bytes() + 4 * words).next_multiple_of(16);
+        let frame = bytes(dim + dim * dim, 0);
+        Self {
+            frame,
+            element: frame + bytes(1, dim + 3),
+            node: frame + bytes(0, (2 * TreeShape::CHILDREN + 1) * dim),
+            plane: bytes(dim + 1, 0),
+            line: bytes(p * dim, 0),
+            num_lines: p.pow(dim as u32 - 1),
+        }
+    }
+}
+
+/// Of the loops over an element's coefficients.
+#[derive(Clone, Copy, Serialize)]
+struct Unrolling {
+    layers: usize,
+    lines: usize,
+}
+
+#[derive(Serialize)]
+struct LocatePlan {
+    #[serde(flatten)]
+    header: Header,
+    spec: LocateSpec,
+    search: Search,
+    records: Records,
+    unrolling: Unrolling,
+    min_blocks: usize,
+    faults: [FaultKind; FaultKind::ALL.len()],
+    epsilon: String,
+}
+
+pub(super) fn plan(spec: &LocateSpec, stage: Stage) -> impl Plan + use<> {
+    // Points differ in their work, so short shares keep the tail short.
+    let shares = Shares { waves: 8, ..Shares::of_at_least(THREADS) };
+    let unrolling = match spec.p {
+        ..=3 => Unrolling { layers: 3, lines: 3 },
+        4..=8 => Unrolling { layers: 1, lines: 4 },
+        _ => Unrolling { layers: 1, lines: 1 },
+    };
+    LocatePlan {
+        header: Header { template: stage.template(), launch: Launch::new(THREADS, 0, Work::Shares(shares)) },
+        spec: *spec,
+        search: spec.search(),
+        records: Records::new(spec),
+        unrolling,
+        min_blocks: if spec.p * spec.precision.bytes() <= 80 { 4 } else { 2 },
+        faults: FaultKind::ALL,
+        epsilon: format!("{:e}", spec.precision.rounding() / 16.0),
+    }
+}
+
+impl Plan for LocatePlan {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn summary(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Summary {
+            #[serde(flatten)]
+            spec: LocateSpec,
+            search: Search,
+            unrolling: Unrolling,
+        }
+        Summary { spec: self.spec, search: self.search, unrolling: self.unrolling }
+    }
+}

@@ -1,0 +1,66 @@
+//! Locating physical points on the host, in `f64`. It is the search of `templates/locate`, a point at a time.
+
+mod algebra;
+mod element;
+mod invert;
+mod mesh;
+mod modes;
+mod tree;
+mod walk;
+
+use self::mesh::Mesh;
+use crate::spec::{Faults, Integer, MeshForm, Scalar};
+
+/// A mesh of any dimension.
+pub(crate) enum Locator {
+    Lines(Mesh<1>),
+    Quadrilaterals(Mesh<2>),
+    Hexahedra(Mesh<3>),
+}
+
+/// For each point, in the caller's order.
+#[derive(Default)]
+pub(crate) struct Findings<T> {
+    pub elements: Vec<i32>,
+    pub statuses: Vec<i32>,
+    pub coords: Vec<T>,
+    pub distances: Vec<T>,
+}
+
+impl<T> Findings<T> {
+    /// The next search tries these elements first, for its first points.
+    pub fn start_from<I: Integer>(&mut self, hints: &[I]) {
+        self.elements.clear();
+        self.elements.extend(hints.iter().map(|&elem| i32::try_from(elem.into()).unwrap_or(-1)));
+    }
+}
+
+macro_rules! with_mesh {
+    ($locator:expr, $mesh:ident => $body:expr) => {
+        match $locator {
+            Locator::Lines($mesh) => $body,
+            Locator::Quadrilaterals($mesh) => $body,
+            Locator::Hexahedra($mesh) => $body,
+        }
+    };
+}
+
+impl Locator {
+    pub fn new<T: Scalar>(form: &MeshForm, nodal: &[T], faults: &mut Faults) -> Self {
+        match form.spec.dim {
+            1 => Self::Lines(Mesh::new(form, nodal, faults)),
+            2 => Self::Quadrilaterals(Mesh::new(form, nodal, faults)),
+            _ => Self::Hexahedra(Mesh::new(form, nodal, faults)),
+        }
+    }
+
+    /// The points are an array for each axis, or one that is `[point][dim]`. Their coordinates are laid out likewise.
+    pub fn find<T: Scalar>(&self, form: &MeshForm, arrays: &[&[T]], findings: &mut Findings<T>) {
+        let num_points = arrays.len() * arrays[0].len() / form.spec.dim;
+        findings.elements.resize(num_points, -1);
+        findings.statuses.resize(num_points, 0);
+        findings.coords.resize(num_points * form.spec.dim, T::default());
+        findings.distances.resize(num_points, T::default());
+        with_mesh!(self, mesh => mesh.find(form, arrays, findings));
+    }
+}

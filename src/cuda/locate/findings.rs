@@ -1,0 +1,122 @@
+//! The results of a search in device memory, and the kernels that make them.
+
+use std::array::from_fn;
+
+use super::Locator;
+use crate::codegen::Stage;
+use crate::cuda::function::arguments;
+use crate::cuda::indices::Indices;
+use crate::cuda::memory::{Address, Growing};
+use crate::cuda::point_set::SetArgument;
+use crate::cuda::sort::ITEM_BYTES;
+use crate::cuda::stream::Stream;
+use crate::error::Result;
+use crate::spec::LocateSpec;
+
+/// So few points leave most of a GPU idle. They are neither sorted, nor searched in two launches.
+const FEW_POINTS: usize = 32_768;
+/// Sorting more finely than this gains nothing for a warp.
+const POINTS_PER_KEY: usize = 16;
+
+/// The `List` of `locate/query.cu`.
+#[repr(C)]
+struct List {
+    len: Address,
+    indices: Address,
+}
+
+/// The `Query` of `locate/query.cu`.
+#[repr(C)]
+struct Query {
+    given: [Address; 3],
+    coords: [Address; 3],
+    elements: Address,
+    statuses: Address,
+    distances: Address,
+    hints: Indices,
+    missed: List,
+    unsettled: List,
+    num_points: i32,
+    num_hints: i32,
+    point_stride: usize,
+}
+
+/// For each point, in the caller's order.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub elements: Address,
+    pub statuses: Address,
+    pub coords: Address,
+    pub distances: Address,
+    memory: Growing,
+}
+
+impl Findings {
+    /// The points are an array for each axis, or one that is `[point][dim]`. Their coordinates are laid out likewise.
+    /// The hints are for the first points, and may be the elements of the last search.
+    ///
+    /// # Safety
+    /// The arrays have the lengths that the counts need, and are valid until the stream has run the kernels.
+    pub unsafe fn search(
+        &mut self,
+        stream: &Stream,
+        (locator, spec): (&Locator, &LocateSpec),
+        (arrays, num_points): (&[Address], usize),
+        (hints, num_hints): (Indices, usize),
+    ) -> Result<()> {
+        let (word, value) = (size_of::<i32>(), spec.precision.bytes());
+        // The elements come first, so that they stay where they are when the count changes.
+        let [elements, lens, counts, first_items, second_items, statuses, distances, coords] =
+            self.memory.reserve_parts(
+                stream,
+                [
+                    num_points * word,
+                    2 * word,
+                    locator.sorter.scratch_bytes(stream, num_points),
+                    num_points * ITEM_BYTES,
+                    num_points * ITEM_BYTES,
+                    num_points * word,
+                    num_points * value,
+                    num_points * value * spec.dim,
+                ],
+            )?;
+        (self.elements, self.statuses, self.coords, self.distances) = (elements, statuses, coords, distances);
+        if num_points == 0 {
+            return Ok(());
+        }
+
+        let (point_stride, axis_stride) =
+            if arrays.len() < spec.dim { (spec.dim, 1) } else { (1, num_points) };
+        let at = |first: Address, bytes: usize| first + bytes as Address;
+        let query = |lists: Address| Query {
+            given: from_fn(|axis| arrays.get(axis).copied().unwrap_or(at(arrays[0], axis * value))),
+            coords: from_fn(|axis| at(coords, axis * axis_stride * value)),
+            elements,
+            statuses,
+            distances,
+            hints,
+            missed: List { len: lens, indices: lists },
+            unsettled: List { len: at(lens, word), indices: at(lists, num_points * word) },
+            num_points: num_points as i32,
+            num_hints: num_hints.min(num_points) as i32,
+            point_stride,
+        };
+        let (mesh, hops, are_few) = (locator.mesh, spec.search().hops as i32, num_points <= FEW_POINTS);
+        let key_bits =
+            if are_few { 0 } else { mesh.slot_bits.min((num_points / POINTS_PER_KEY).ilog2() + 1) };
+        let set = SetArgument::of_items(locator.unsorted, num_points);
+        // SAFETY: these are the templates' parameters, and the arrays have just been sized.
+        unsafe {
+            let launch = |stage, arguments: &[_]| locator.launch(stream, stage, num_points, arguments);
+            launch(Stage::Keys, arguments![mesh, query(0), first_items, key_bits])?;
+            let [sorted, spare] =
+                locator.sorter.sort(stream, &set, key_bits, [first_items, second_items], counts)?;
+            let (query, first_end) = (query(spare), if are_few { hops } else { 1 });
+            launch(Stage::Quick, arguments![mesh, query, sorted, 0_i32, first_end])?;
+            if first_end < hops {
+                launch(Stage::Quick, arguments![mesh, query, sorted, first_end, hops])?;
+            }
+            launch(Stage::Thorough, arguments![mesh, query])
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! A mesh's coefficients and tree in device memory, and the kernels that build them.
+
+use std::sync::Arc;
+
+use crate::codegen::{KernelId, MAX_DIGIT_BITS, Records, Stage};
+use crate::cuda::function::{Argument, Function, arguments};
+use crate::cuda::memory::{Address, Growing};
+use crate::cuda::point_set::SetArgument;
+use crate::cuda::sort::{ITEM_BYTES, Sorter};
+use crate::cuda::stream::Stream;
+use crate::error::Result;
+use crate::spec::{KernelSpec, MeshForm, Scalar, TreeShape};
+
+/// The `Mesh` of `locate/mesh.cu`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct MeshArgument {
+    modes: Address,
+    elements: Address,
+    slots: Address,
+    nodes: Address,
+    planes: Address,
+    num_elem: i32,
+    pub slot_bits: u32,
+    root_shift: u32,
+    spare: u32,
+    border: f64,
+    middle: f64,
+    half: f64,
+}
+
+/// The `Level` of `locate/level.cu`.
+#[repr(C)]
+struct Level {
+    planes: Address,
+    planes_above: Address,
+    nodes: Address,
+    shift: u32,
+    node_shift: u32,
+}
+
+pub(crate) struct Locator {
+    pub(super) mesh: MeshArgument,
+    /// By [`Stage`].
+    functions: Vec<Arc<Function>>,
+    pub(super) sorter: Sorter,
+    /// A point set's summary that has descents, so that sorts are not skipped.
+    pub(super) unsorted: Address,
+    records: Records,
+    items: [Address; 2],
+    counts: Address,
+    _memory: Growing,
+}
+
+impl Locator {
+    /// It must be indexed before it is searched.
+    pub fn new(stream: &Stream, form: &MeshForm) -> Result<Self> {
+        let functions = stream.gpu.functions(&KernelId::all_of(&KernelSpec::Locate(form.spec)))?;
+        let (sorter, records) = (Sorter::new(stream, form.spec.precision)?, Records::new(&form.spec));
+        let (num_elem, shape, mut memory) = (form.num_elem, form.tree(), Growing::default());
+        let [unsorted, counts, first_items, second_items, planes, nodes, elements, modes] = memory
+            .reserve_parts(
+                stream,
+                [
+                    size_of_val(&SetArgument::UNSORTED),
+                    sorter.scratch_bytes(stream, num_elem),
+                    num_elem * ITEM_BYTES,
+                    num_elem * ITEM_BYTES,
+                    shape.first_plane(0) * records.plane,
+                    shape.first_node(0) * records.node,
+                    num_elem * records.element,
+                    num_elem * records.num_lines * records.line,
+                ],
+            )?;
+        // SAFETY: that part has just been sized.
+        unsafe { stream.write(&SetArgument::UNSORTED, unsorted) }?;
+        stream.reserve_fault_word()?;
+        let (middle, half) = form.middle_and_half();
+        let mesh = MeshArgument {
+            modes,
+            elements,
+            slots: first_items,
+            nodes,
+            planes,
+            num_elem: num_elem as i32,
+            slot_bits: shape.slot_bits(),
+            root_shift: shape.root_shift(),
+            spare: 0,
+            border: form.border,
+            middle,
+            half,
+        };
+        Ok(Self {
+            mesh,
+            functions,
+            sorter,
+            unsorted,
+            records,
+            items: [first_items, second_items],
+            counts,
+            _memory: memory,
+        })
+    }
+
+    /// Expands the elements and builds the tree, from the root down.
+    ///
+    /// # Safety
+    /// `nodal` has the form's coordinates, and is valid until the stream has run the kernels.
+    pub unsafe fn index<T: Scalar>(
+        &mut self,
+        stream: &Stream,
+        form: &MeshForm,
+        nodal: Address,
+        faults: Address,
+    ) -> Result<()> {
+        let (mesh, shape, num_elem, mut items) = (self.mesh, form.tree(), form.num_elem, self.items);
+        if num_elem == 0 {
+            return Ok(());
+        }
+        let table: Vec<_> = form.to_modes.iter().copied().map(T::from_f64).collect();
+        let set = SetArgument::of_items(self.unsorted, num_elem);
+        // Graded meshes need far more bits than their elements' numbers have.
+        let key_bits = (shape.slot_bits() + 12).next_multiple_of(MAX_DIGIT_BITS).min(i32::BITS - 1);
+        // SAFETY: these are the templates' parameters, and the arrays have been sized for this form.
+        unsafe {
+            for dir in 0..form.spec.dim as i32 {
+                self.launch(
+                    stream,
+                    Stage::Expand,
+                    num_elem * self.records.num_lines * form.spec.dim,
+                    arguments![table[..], mesh, nodal, form.strides[0], form.strides[1], dir],
+                )?;
+            }
+            self.launch(stream, Stage::Bounds, num_elem, arguments![mesh, items[0], faults])?;
+            for shift in (0..=shape.root_shift()).rev() {
+                let level = self.level(shape, shift);
+                self.launch(
+                    stream,
+                    Stage::Split,
+                    shape.num_ranges(shift),
+                    arguments![mesh, level, items[0]],
+                )?;
+                if (1..=shape.slot_bits()).contains(&shift) {
+                    self.launch(stream, Stage::Rank, num_elem, arguments![mesh, level, items[0], key_bits])?;
+                    items = self.sorter.sort(stream, &set, key_bits, items, self.counts)?;
+                }
+            }
+            self.mesh.slots = items[0];
+            self.launch(stream, Stage::Fit, num_elem, arguments![self.mesh, form.spec.search().tolerance])
+        }
+    }
+
+    /// # Safety
+    /// As for [`Function::launch`].
+    pub(super) unsafe fn launch(
+        &self,
+        stream: &Stream,
+        stage: Stage,
+        work: usize,
+        arguments: &[Argument],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.functions[stage as usize].launch_for(stream, work, arguments) }
+    }
+
+    fn level(&self, shape: TreeShape, shift: u32) -> Level {
+        let planes = |shift| self.mesh.planes + (shape.first_plane(shift) * self.records.plane) as Address;
+        let node_shift = shift.next_multiple_of(TreeShape::NODE_BITS);
+        let nodes = self.mesh.nodes + (shape.first_node(node_shift) * self.records.node) as Address;
+        Level { planes: planes(shift), planes_above: planes(shift + 1), nodes, shift, node_shift }
+    }
+}
