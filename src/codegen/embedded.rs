@@ -55,6 +55,7 @@ pub(super) const SOURCES: &[(&str, &str)] = &embed![
     "locate/query.cu",
     "locate/quick.cu",
     "locate/rank.cu",
+    "locate/seeds.cu",
     "locate/split.cu",
     "locate/thorough.cu",
     "locate/walk.cu",

@@ -12,6 +12,7 @@ const THREADS: usize = 128;
 pub(crate) enum Stage {
     Expand,
     Bounds,
+    Seeds,
     Split,
     Rank,
     Fit,
@@ -21,9 +22,10 @@ pub(crate) enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Expand,
         Self::Bounds,
+        Self::Seeds,
         Self::Split,
         Self::Rank,
         Self::Fit,
@@ -34,7 +36,7 @@ impl Stage {
 
     /// P is 0 for the kernels of the tree, which serve every order.
     pub fn narrow(self, spec: LocateSpec) -> LocateSpec {
-        let reads_modes = matches!(self, Self::Expand | Self::Bounds | Self::Quick | Self::Thorough);
+        let reads_modes = matches!(self, Self::Expand | Self::Bounds | Self::Seeds | Self::Quick | Self::Thorough);
         LocateSpec { p: if reads_modes { spec.p } else { 0 }, ..spec }
     }
 
@@ -42,6 +44,7 @@ impl Stage {
         match self {
             Self::Expand => "locate/expand.cu",
             Self::Bounds => "locate/bounds.cu",
+            Self::Seeds => "locate/seeds.cu",
             Self::Split => "locate/split.cu",
             Self::Rank => "locate/rank.cu",
             Self::Fit => "locate/fit.cu",
@@ -62,10 +65,12 @@ pub(crate) struct Records {
     pub line: usize,
     /// In one element.
     pub num_lines: usize,
+    pub num_seeds: usize,
 }
 
 impl Records {
-    pub fn new(&LocateSpec { dim, p, precision }: &LocateSpec) -> Self {
+    pub fn new(spec: &LocateSpec) -> Self {
+        let LocateSpec { dim, p, precision } = *spec;
         let bytes =
             |scalars: usize, words: usize| (scalars * precision.bytes() + 4 * words).next_multiple_of(16);
         let frame = bytes(dim + dim * dim, 0);
@@ -76,6 +81,7 @@ impl Records {
             plane: bytes(dim + 1, 0),
             line: bytes(p * dim, 0),
             num_lines: p.pow(dim as u32 - 1),
+            num_seeds: spec.search().seeds.pow(dim as u32),
         }
     }
 }

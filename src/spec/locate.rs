@@ -67,6 +67,8 @@ impl LocateSpec {
             hops: 5,
             guess_leaves: 16,
             max_starts: 6,
+            seeds: if self.p < 5 { 0 } else { (self.p - 1).min(6) },
+            twisted_starts: 4,
             samples: 32,
         }
     }
@@ -95,6 +97,10 @@ pub(crate) struct Search {
     pub guess_leaves: usize,
     /// The most starting points along each axis of a strongly curved element.
     pub max_starts: usize,
+    /// An element that needs so many is *twisted*. Its frame is no guide, so Newton's method starts from a seed.
+    pub twisted_starts: usize,
+    /// Along each axis. Lower orders cannot twist that far.
+    pub seeds: usize,
     /// Elements from which the direction of a split is chosen.
     pub samples: usize,
 }

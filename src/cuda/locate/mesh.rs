@@ -16,6 +16,7 @@ use crate::spec::{KernelSpec, MeshForm, Scalar, TreeShape};
 #[repr(C)]
 pub(super) struct MeshArgument {
     modes: Address,
+    seeds: Address,
     elements: Address,
     slots: Address,
     nodes: Address,
@@ -58,7 +59,7 @@ impl Locator {
         let functions = stream.gpu.functions(&KernelId::all_of(&KernelSpec::Locate(form.spec)))?;
         let (sorter, records) = (Sorter::new(stream, form.spec.precision)?, Records::new(&form.spec));
         let (num_elem, shape, mut memory) = (form.num_elem, form.tree(), Growing::default());
-        let [unsorted, counts, first_items, second_items, planes, nodes, elements, modes] = memory
+        let [unsorted, counts, first_items, second_items, planes, nodes, elements, seeds, modes] = memory
             .reserve_parts(
                 stream,
                 [
@@ -69,6 +70,7 @@ impl Locator {
                     shape.first_plane(0) * records.plane,
                     shape.first_node(0) * records.node,
                     num_elem * records.element,
+ num_elem * records.num_seeds * form.spec.dim * size_of::<f32>(),
                     num_elem * records.num_lines * records.line,
                 ],
             )?;
@@ -78,6 +80,7 @@ impl Locator {
         let (middle, half) = form.middle_and_half();
         let mesh = MeshArgument {
             modes,
+            seeds,
             elements,
             slots: first_items,
             nodes,
@@ -132,6 +135,9 @@ impl Locator {
                 )?;
             }
             self.launch(stream, Stage::Bounds, num_elem, arguments![mesh, items[0], faults])?;
+            if self.records.num_seeds > 0 {
+                self.launch(stream, Stage::Seeds, num_elem * self.records.num_seeds, arguments![mesh])?;
+            }
             for shift in (0..=shape.root_shift()).rev() {
                 let level = self.level(shape, shift);
                 self.launch(
