@@ -6,6 +6,8 @@ use super::{Header, Launch, Plan, Shares, Work};
 use crate::spec::{FaultKind, LocateSpec, Search, TreeShape};
 
 const THREADS: usize = 128;
+/// From this size on, reading its coefficients is most of an element's cost.
+const LARGE_BYTES: usize = 512;
 
 /// The kernels, in the order in which they run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,12 +19,14 @@ pub(crate) enum Stage {
     Rank,
     Fit,
     Keys,
+    Guess,
     Quick,
+    Unpack,
     Thorough,
 }
 
 impl Stage {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Expand,
         Self::Bounds,
         Self::Seeds,
@@ -30,13 +34,16 @@ impl Stage {
         Self::Rank,
         Self::Fit,
         Self::Keys,
+        Self::Guess,
         Self::Quick,
+        Self::Unpack,
         Self::Thorough,
     ];
 
     /// P is 0 for the kernels of the tree, which serve every order.
     pub fn narrow(self, spec: LocateSpec) -> LocateSpec {
-        let reads_modes = matches!(self, Self::Expand | Self::Bounds | Self::Seeds | Self::Quick | Self::Thorough);
+        let reads_modes =
+            matches!(self, Self::Expand | Self::Bounds | Self::Seeds | Self::Quick | Self::Thorough);
         LocateSpec { p: if reads_modes { spec.p } else { 0 }, ..spec }
     }
 
@@ -49,21 +56,26 @@ impl Stage {
             Self::Rank => "locate/rank.cu",
             Self::Fit => "locate/fit.cu",
             Self::Keys => "locate/keys.cu",
+            Self::Guess => "locate/guess.cu",
             Self::Quick => "locate/quick.cu",
+            Self::Unpack => "locate/unpack.cu",
             Self::Thorough => "locate/thorough.cu",
         }
     }
 }
 
-/// The bytes of the structs in `locate/mesh.cu` and `locate/modes.cu`, which assert them.
+/// The bytes of the structs in `locate/mesh.cu`, `query.cu` and `modes.cu`, which assert them.
 #[derive(Clone, Copy, Serialize)]
 pub(crate) struct Records {
     pub frame: usize,
     pub element: usize,
     pub node: usize,
     pub plane: usize,
+    pub point: usize,
     pub line: usize,
-    /// In one element.
+    /// The rest is for one element. Its lines take this many bytes, with the room to skew them.
+    pub modes: usize,
+    pub skews: usize,
     pub num_lines: usize,
     pub num_seeds: usize,
 }
@@ -73,16 +85,25 @@ impl Records {
         let LocateSpec { dim, p, precision } = *spec;
         let bytes =
             |scalars: usize, words: usize| (scalars * precision.bytes() + 4 * words).next_multiple_of(16);
-        let frame = bytes(dim + dim * dim, 0);
+        let (frame, line, num_lines) = (bytes(dim + dim * dim, 0), bytes(p * dim, 0), p.pow(dim as u32 - 1));
+        let skews = if line * num_lines >= LARGE_BYTES { 8 } else { 1 };
         Self {
             frame,
             element: frame + bytes(1, dim + 3),
             node: frame + bytes(0, (2 * TreeShape::CHILDREN + 1) * dim),
             plane: bytes(dim + 1, 0),
-            line: bytes(p * dim, 0),
-            num_lines: p.pow(dim as u32 - 1),
+            point: bytes(dim, 2),
+            line,
+            modes: line * num_lines + if skews > 1 { 16 * skews } else { 0 },
+            skews,
+            num_lines,
             num_seeds: spec.search().seeds.pow(dim as u32),
         }
+    }
+
+    /// Whether sorting the points by element pays, so that a warp reads few elements.
+    pub fn are_large(&self) -> bool {
+        self.skews > 1
     }
 }
 
@@ -107,8 +128,11 @@ struct LocatePlan {
 }
 
 pub(super) fn plan(spec: &LocateSpec, stage: Stage) -> impl Plan + use<> {
-    // Points differ in their work, so short shares keep the tail short.
-    let shares = Shares { waves: 8, ..Shares::of_at_least(THREADS) };
+    let shares = match stage {
+        // These spread few points thinly over the warps of one wave.
+        Stage::Quick | Stage::Thorough => Shares::of_at_least(THREADS / 8),
+        _ => Shares { waves: 8, ..Shares::of_at_least(THREADS) },
+    };
     let unrolling = match spec.p {
         ..=3 => Unrolling { layers: 3, lines: 3 },
         4..=8 => Unrolling { layers: 1, lines: 4 },
@@ -120,7 +144,7 @@ pub(super) fn plan(spec: &LocateSpec, stage: Stage) -> impl Plan + use<> {
         search: spec.search(),
         records: Records::new(spec),
         unrolling,
-        min_blocks: if spec.p * spec.precision.bytes() <= 80 { 4 } else { 2 },
+        min_blocks: if spec.p * spec.dim * spec.precision.bytes() <= 128 { 3 } else { 2 },
         faults: FaultKind::ALL,
         epsilon: format!("{:e}", spec.precision.rounding() / 16.0),
     }

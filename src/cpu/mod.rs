@@ -7,6 +7,7 @@ mod locate;
 mod point_set;
 mod points;
 mod remap;
+mod sort;
 mod tensor;
 
 pub(crate) use dense::DenseKernel;

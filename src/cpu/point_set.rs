@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::sort::sort_by_key;
 use crate::spec::{FaultKind, Faults, Grouping, Integer, Scalar};
 
 /// An element that has points.
@@ -72,26 +73,26 @@ impl<T: Scalar> PointSet<T> {
                 *key = none;
             }
         }
-        let mut items: Vec<_> = keys
-            .into_iter()
-            .zip(0_u32..)
-            .map(|(key, index)| u64::from(key) << 32 | u64::from(index))
-            .collect();
-        items.sort_unstable();
+        let mut items: Vec<_> = keys.into_iter().zip(0_u32..).collect();
+        sort_by_key(&mut items, |item| item.0);
         self.num_points = num_points;
-        self.order = items.iter().map(|&item| item as u32).collect();
+        self.order.clear();
+        self.order.extend(items.iter().map(|item| item.1));
         self.cells.clear();
-        for run in items.chunk_by(|a, b| a >> 32 == b >> 32) {
-            let (elem, first) = ((run[0] >> 32) as usize, self.num_located());
+        for run in items.chunk_by(|a, b| a.0 == b.0) {
+            let (elem, first) = (run[0].0 as usize, self.num_located());
             if elem < self.num_elem {
                 self.cells.push(Cell { elem, points: first..first + run.len() });
             }
         }
-        self.positions = self.order[..self.num_located()]
-            .iter()
-            .flat_map(|&index| position(index as usize))
-            .copied()
-            .collect();
+        self.positions.resize(self.num_located() * self.position_rows, T::default());
+        // A row at a time, so that the reads overlap.
+        for row in 0..self.position_rows {
+            let given = &arrays[row / width];
+            for (position, &index) in self.positions.chunks_exact_mut(self.position_rows).zip(&self.order) {
+                position[row] = given[index as usize * width + row % width];
+            }
+        }
     }
 }
 

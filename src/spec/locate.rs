@@ -64,6 +64,7 @@ impl LocateSpec {
             coarse_steps: 6,
             newton_steps: 12,
             descent_steps: 60,
+            straight_half: 1.25,
             hops: 5,
             guess_leaves: 16,
             max_starts: 6,
@@ -91,6 +92,9 @@ pub(crate) struct Search {
     pub coarse_steps: usize,
     pub newton_steps: usize,
     pub descent_steps: usize,
+    /// Along an axis where its box is smaller than this, an element is nearly straight.
+    #[serde(serialize_with = "literal")]
+    pub straight_half: f64,
     /// Elements that are guessed before all candidates are tried.
     pub hops: usize,
     /// Elements that one guess looks at.
@@ -167,7 +171,11 @@ impl TreeShape {
     }
 
     pub fn first_node(self, shift: u32) -> usize {
-        let above = (shift + Self::NODE_BITS..=self.root_shift()).step_by(Self::NODE_BITS as usize);
-        above.map(|above| self.num_ranges(above)).sum()
+        self.node_shifts().take_while(|&above| above > shift).map(|above| self.num_ranges(above)).sum()
+    }
+
+    /// From the root down.
+    pub fn node_shifts(self) -> impl Iterator<Item = u32> {
+        (1..=self.root_shift() / Self::NODE_BITS).rev().map(|level| level * Self::NODE_BITS)
     }
 }

@@ -1,22 +1,89 @@
-//! Vectors and square matrices of up to three rows.
+//! Vectors and square matrices of up to three rows. Their entries are numbers, or SIMD lanes of them, which are fast
+//! only if everything is inlined.
 
-use std::array::from_fn;
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
-pub(super) type Vector<const D: usize> = [f64; D];
+pub(super) type Vector<const D: usize, N = f64> = [N; D];
 /// By rows.
-pub(super) type Matrix<const D: usize> = [[f64; D]; D];
+pub(super) type Matrix<const D: usize, N = f64> = [[N; D]; D];
 
-pub(super) fn dot<const D: usize>(a: Vector<D>, b: Vector<D>) -> f64 {
-    (1..D).fold(a[0] * b[0], |sum, k| sum + a[k] * b[k])
+pub(super) trait Number:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Neg<Output = Self>
+{
 }
 
-pub(super) fn minus<const D: usize>(a: Vector<D>, b: Vector<D>) -> Vector<D> {
-    from_fn(|k| a[k] - b[k])
+impl<N: Copy + Add<Output = N> + Sub<Output = N> + Mul<Output = N> + Div<Output = N> + Neg<Output = N>> Number
+    for N
+{
+}
+
+/// As `std::array::from_fn` for D entries, but with no closure that might not be inlined.
+macro_rules! each {
+    (|$k:ident| $entry:expr) => {{
+        let $k = 0_usize;
+        let mut entries = [$entry; D];
+        #[allow(clippy::needless_range_loop)]
+        for $k in 1..D {
+            entries[$k] = $entry;
+        }
+        entries
+    }};
+}
+pub(super) use each;
+
+#[inline(always)]
+pub(super) fn dot<const D: usize, N: Number>(a: Vector<D, N>, b: Vector<D, N>) -> N {
+    let mut sum = a[0] * b[0];
+    for k in 1..D {
+        sum = sum + a[k] * b[k];
+    }
+    sum
+}
+
+#[inline(always)]
+pub(super) fn minus<const D: usize, N: Number>(a: Vector<D, N>, b: Vector<D, N>) -> Vector<D, N> {
+    each!(|k| a[k] - b[k])
 }
 
 /// a + factor × b.
-pub(super) fn plus_times<const D: usize>(a: Vector<D>, factor: f64, b: Vector<D>) -> Vector<D> {
-    from_fn(|k| a[k] + factor * b[k])
+#[inline(always)]
+pub(super) fn plus_times<const D: usize, N: Number>(
+    a: Vector<D, N>,
+    factor: N,
+    b: Vector<D, N>,
+) -> Vector<D, N> {
+    each!(|k| a[k] + factor * b[k])
+}
+
+#[inline(always)]
+pub(super) fn times<const D: usize, N: Number>(matrix: &Matrix<D, N>, a: Vector<D, N>) -> Vector<D, N> {
+    each!(|row| dot(matrix[row], a))
+}
+
+#[inline(always)]
+pub(super) fn column<const D: usize, N: Number>(matrix: &Matrix<D, N>, index: usize) -> Vector<D, N> {
+    each!(|row| matrix[row][index])
+}
+
+#[inline(always)]
+pub(super) fn scaled<const D: usize, N: Number>(matrix: &Matrix<D, N>, factor: N) -> Matrix<D, N> {
+    each!(|row| each!(|col| factor * matrix[row][col]))
+}
+
+/// With the determinant.
+#[inline(always)]
+pub(super) fn invert<const D: usize, N: Number>(m: &Matrix<D, N>, one: N) -> (Matrix<D, N>, N) {
+    let adjugate: Matrix<D, N> = each!(|i| each!(|j| {
+        let (i1, i2, j1, j2) = ((i + 1) % D, (i + 2) % D, (j + 1) % D, (j + 2) % D);
+        match D {
+            1 => one,
+            2 if i == j => m[j1][i1],
+            2 => -m[j1][i1],
+            _ => m[j1][i1] * m[j2][i2] - m[j1][i2] * m[j2][i1],
+        }
+    }));
+    let determinant = dot(adjugate[0], column(m, 0));
+    (scaled(&adjugate, one / determinant), determinant)
 }
 
 pub(super) fn length<const D: usize>(a: Vector<D>) -> f64 {
@@ -36,38 +103,6 @@ pub(super) fn is_finite<const D: usize>(a: Vector<D>) -> bool {
     a.iter().all(|entry| entry.is_finite())
 }
 
-/// Into the reference cell. NaN becomes −1.
-pub(super) fn clamped<const D: usize>(a: Vector<D>) -> Vector<D> {
-    a.map(|entry| if entry > 1.0 { 1.0 } else { if entry > -1.0 { entry } else { -1.0 } })
-}
-
-pub(super) fn times<const D: usize>(matrix: &Matrix<D>, a: Vector<D>) -> Vector<D> {
-    from_fn(|row| dot(matrix[row], a))
-}
-
-pub(super) fn column<const D: usize>(matrix: &Matrix<D>, index: usize) -> Vector<D> {
-    from_fn(|row| matrix[row][index])
-}
-
-pub(super) fn scaled<const D: usize>(matrix: &Matrix<D>, factor: f64) -> Matrix<D> {
-    from_fn(|row| from_fn(|col| factor * matrix[row][col]))
-}
-
 pub(super) fn diagonal<const D: usize>(value: f64) -> Matrix<D> {
-    from_fn(|row| from_fn(|col| if row == col { value } else { 0.0 }))
-}
-
-/// With the determinant.
-#[inline]
-pub(super) fn invert<const D: usize>(matrix: &Matrix<D>) -> (Matrix<D>, f64) {
-    let at = |row: usize, col: usize| matrix[row % D][col % D];
-    let adjugate: Matrix<D> = from_fn(|i| {
-        from_fn(|j| match D {
-            1 => 1.0,
-            2 => at(j + 1, i + 1) * if i == j { 1.0 } else { -1.0 },
-            _ => at(j + 1, i + 1) * at(j + 2, i + 2) - at(j + 1, i + 2) * at(j + 2, i + 1),
-        })
-    });
-    let determinant = dot(adjugate[0], column(matrix, 0));
-    (scaled(&adjugate, 1.0 / determinant), determinant)
+    each!(|row| each!(|col| if row == col { value } else { 0.0 }))
 }

@@ -3,7 +3,8 @@
 use std::array::from_fn;
 
 use super::algebra::{
-    Matrix, Vector, column, diagonal, invert, is_finite, largest, length, minus, scaled, times, total,
+    Matrix, Vector, column, diagonal, invert, is_finite, largest, length, minus, plus_times, scaled, times,
+    total,
 };
 use crate::spec::Search;
 
@@ -15,7 +16,7 @@ pub(super) struct Frame<const D: usize> {
 }
 
 impl<const D: usize> Frame<D> {
-    #[inline]
+    #[inline(always)]
     pub fn local(&self, x: Vector<D>) -> Vector<D> {
         times(&self.axes, minus(x, self.origin))
     }
@@ -47,7 +48,7 @@ impl<const D: usize> Element<D> {
     pub const EMPTY: Self = Self {
         frame: Frame { origin: [0.0; D], axes: [[0.0; D]; D] },
         size: 0.0,
-        half: [-1.0; D],
+        half: [0.0; D],
         slack: 0.0,
         bend: 0.0,
         starts: 0,
@@ -64,7 +65,7 @@ impl<const D: usize> Element<D> {
         }
         let linear: Matrix<D> = from_fn(|axis| from_fn(|dir| modes[p.pow(dir as u32)][axis] / unit));
         let lengths: Vector<D> = from_fn(|dir| length(column(&linear, dir)));
-        let (inverse, determinant) = invert(&linear);
+        let (inverse, determinant) = invert(&linear, 1.0);
         let is_regular = determinant.abs() > search.tolerance * lengths.iter().product::<f64>();
         let axes = scaled(&if is_regular { inverse } else { diagonal(1.0) }, 1.0 / unit);
         let (frame, size) = (Frame { origin, axes }, 2.0 * unit * largest(lengths).max(1.0));
@@ -103,14 +104,20 @@ impl<const D: usize> Element<D> {
 
     /// The inverse of the frame's axes.
     pub fn edges(&self) -> Matrix<D> {
-        scaled(&invert(&scaled(&self.frame.axes, self.size)).0, self.size)
+        scaled(&invert(&scaled(&self.frame.axes, self.size), 1.0).0, self.size)
     }
 
-    /// Whether a point with these coordinates in its frame can be within a distance of it.
     #[inline]
-    pub fn may_be_within(&self, distance: f64, local: Vector<D>) -> bool {
-        let rates = self.frame.rates();
-        (0..D).all(|k| local[k].abs() <= f64::from(self.half[k]) + distance * rates[k])
+    pub fn may_be_within(&self, distance: f64, x: Vector<D>) -> bool {
+        let (local, rates) = (self.frame.local(x), self.frame.rates());
+        self.size > 0.0 && (0..D).all(|k| local[k].abs() <= f64::from(self.half[k]) + distance * rates[k])
+    }
+
+    /// Whether it is worth trying as a hint. Where it is nearly straight, its frame is the better judge.
+    pub fn is_likely(&self, search: &Search, x: Vector<D>) -> bool {
+        let bounds =
+            self.half.map(f64::from).map(|half| if half < search.straight_half { 1.0 } else { half });
+        self.size > 0.0 && self.frame.local(x).iter().zip(bounds).all(|(local, bound)| local.abs() <= bound)
     }
 }
 
@@ -120,7 +127,7 @@ fn has_radius_below<const D: usize>(matrix: &Matrix<D>, bound: f64) -> bool {
     let mut rest: Matrix<D> = from_fn(|row| minus(diagonal(bound)[row], matrix[row]));
     (0..D).all(|k| {
         for row in k + 1..D {
-            rest[row] = super::algebra::plus_times(rest[row], -rest[row][k] / rest[k][k], rest[k]);
+            rest[row] = plus_times(rest[row], -rest[row][k] / rest[k][k], rest[k]);
         }
         rest[k][k] > 0.0
     })

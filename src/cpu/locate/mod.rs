@@ -1,10 +1,12 @@
-//! Locating physical points on the host, in `f64`. It is the search of `templates/locate`, a point at a time.
+//! Locating physical points on the host, in `f64`. It is the search of `templates/locate`.
 
 mod algebra;
 mod element;
-mod invert;
 mod mesh;
 mod modes;
+mod nearest;
+mod newton;
+mod search;
 mod tree;
 mod walk;
 

@@ -6,22 +6,24 @@
 use std::array::from_fn;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x4};
+use fearless_simd::{Level, dispatch};
 
-use super::algebra::{Matrix, Vector};
+use super::algebra::{Matrix, Vector, each, minus};
 use crate::spec::{MAX_POINTS_1D, MeshForm, Scalar};
 
-/// Values that are summed side by side, in three vectors. Whole modes fill them in every dimension.
-const CHUNK: usize = 12;
-/// A chunk may be read past the last coefficient.
-pub(super) const PADDING: usize = CHUNK;
-
-/// An element's map at one place.
+/// An element's map at one place, or at one in each lane.
 #[derive(Clone, Copy)]
-pub(super) struct Tangent<const D: usize> {
-    pub value: Vector<D>,
+pub(super) struct Tangent<const D: usize, N = f64> {
+    pub value: Vector<D, N>,
     /// `[axis of space][reference direction]`.
-    pub jacobian: Matrix<D>,
+    pub jacobian: Matrix<D, N>,
+}
+
+/// One element's coefficients.
+#[derive(Clone, Copy)]
+pub(super) struct Modes<'a, const D: usize> {
+    pub coefficients: &'a [Vector<D>],
+    pub p: usize,
 }
 
 /// Writes one element's coefficients, and gives the origin that they are taken from.
@@ -35,7 +37,7 @@ pub(super) fn expand<T: Scalar, const D: usize>(
     // Far from the origin, only differences keep their digits.
     let (p, first) = (form.spec.p, node(0));
     for (index, mode) in modes.iter_mut().enumerate() {
-        *mode = super::algebra::minus(node(index), first);
+        *mode = minus(node(index), first);
     }
     // Each pass contracts the slowest direction and makes it the fastest, so D of them restore the order.
     let lines = modes.len() / p;
@@ -55,71 +57,99 @@ pub(super) fn expand<T: Scalar, const D: usize>(
     origin
 }
 
-/// From the first `count` of the `p` modes along each direction. `modes` begins with the element's, and is padded.
-#[inline]
-pub(super) fn evaluate<const D: usize>(
-    level: Level,
-    modes: &[f64],
-    (p, count): (usize, usize),
-    xi: Vector<D>,
-) -> Tangent<D> {
-    match count {
-        2 => dispatch!(level, simd => sum::<_, D, 2>(simd, modes, p, 2, xi)),
-        3 => dispatch!(level, simd => sum::<_, D, 3>(simd, modes, p, 3, xi)),
-        4 => dispatch!(level, simd => sum::<_, D, 4>(simd, modes, p, 4, xi)),
-        _ => dispatch!(level, simd => sum::<_, D, MAX_POINTS_1D>(simd, modes, p, count, xi)),
+/// The middle of one of the parts into which the cell is cut, with so many along each axis.
+pub(super) fn on_lattice<const D: usize>(part: usize, parts_1d: usize) -> Vector<D> {
+    from_fn(|k| (2 * (part / parts_1d.pow(k as u32) % parts_1d) + 1) as f64 / parts_1d as f64 - 1.0)
+}
+
+impl<const D: usize> Modes<'_, D> {
+    /// Adds the tangent at each place to the list.
+    pub fn evaluate_each(self, level: Level, places: &[Vector<D>], tangents: &mut Vec<Tangent<D>>) {
+        dispatch!(level, simd => self.evaluate_lanes(simd, places, tangents));
+    }
+
+    #[inline(always)]
+    fn evaluate_lanes<S: Simd>(self, simd: S, places: &[Vector<D>], tangents: &mut Vec<Tangent<D>>) {
+        for places in places.chunks(S::f64s::LEN) {
+            let xi = each!(|k| S::f64s::from_fn(simd, |lane| places[lane.min(places.len() - 1)][k]));
+            let Tangent { value, jacobian } = self.sum::<S, MAX_POINTS_1D>(simd, self.p, xi);
+            for lane in 0..places.len() {
+                let jacobian = each!(|axis| each!(|dir| jacobian[axis][dir][lane]));
+                tangents.push(Tangent { value: each!(|axis| value[axis][lane]), jacobian });
+            }
+        }
+    }
+
+    /// From the first `count` modes along each direction.
+    #[inline(always)]
+    pub fn evaluate<S: Simd>(self, simd: S, count: usize, xi: Vector<D, S::f64s>) -> Tangent<D, S::f64s> {
+        match count {
+            2 => self.sum::<S, 2>(simd, 2, xi),
+            3 => self.sum::<S, 3>(simd, 3, xi),
+            4 => self.sum::<S, 4>(simd, 4, xi),
+            5..=8 => self.sum::<S, 8>(simd, count, xi),
+            _ => self.sum::<S, MAX_POINTS_1D>(simd, count, xi),
+        }
+    }
+
+    #[inline(always)]
+    fn sum<S: Simd, const ROOM: usize>(
+        self,
+        simd: S,
+        count: usize,
+        xi: Vector<D, S::f64s>,
+    ) -> Tangent<D, S::f64s> {
+        let (zero, mut x) = (S::f64s::splat(simd, 0.0), Chebyshev::<S>::new(simd, xi[0]));
+        let mut along_x = [[zero; 2]; ROOM];
+        for weights in &mut along_x[..count] {
+            *weights = x.advance();
+        }
+        // The value, and its derivatives along x, y and z.
+        let (mut sums, mut z) = ([[zero; D]; 4], Chebyshev::<S>::new(simd, xi[D - 1]));
+        for k in 0..if D > 2 { count } else { 1 } {
+            let (mut layer, mut y) = ([[zero; D]; 3], Chebyshev::<S>::new(simd, xi[1 % D]));
+            for j in 0..if D > 1 { count } else { 1 } {
+                let line = &self.coefficients[(k * self.p + j) * self.p..][..count];
+                let mut slope = each!(|axis| S::f64s::splat(simd, line[1][axis]));
+                let mut value = each!(|axis| xi[0].mul_add(slope[axis], line[0][axis]));
+                for (mode, weights) in line.iter().zip(&along_x).skip(2) {
+                    value = each!(|axis| weights[0].mul_add(mode[axis], value[axis]));
+                    slope = each!(|axis| weights[1].mul_add(mode[axis], slope[axis]));
+                }
+                let [weight, rate] = y.advance();
+                layer[0] = each!(|axis| weight.mul_add(value[axis], layer[0][axis]));
+                layer[1] = each!(|axis| weight.mul_add(slope[axis], layer[1][axis]));
+                layer[2] = each!(|axis| rate.mul_add(value[axis], layer[2][axis]));
+            }
+            let [weight, rate] = z.advance();
+            for (sum, layer) in sums.iter_mut().zip(&layer) {
+                *sum = each!(|axis| weight.mul_add(layer[axis], sum[axis]));
+            }
+            sums[3] = each!(|axis| rate.mul_add(layer[0][axis], sums[3][axis]));
+        }
+        Tangent { value: sums[0], jacobian: each!(|axis| each!(|dir| sums[1 + dir][axis])) }
     }
 }
 
-#[inline(always)]
-fn sum<S: Simd, const D: usize, const ROOM: usize>(
-    simd: S,
-    modes: &[f64],
-    p: usize,
-    count: usize,
-    xi: Vector<D>,
-) -> Tangent<D> {
-    let count = if ROOM == MAX_POINTS_1D { count.min(ROOM) } else { ROOM };
-    // Each is a value and a slope.
-    let mut along = [[[1.0, 0.0]; ROOM]; 3];
-    for (line, x) in along.iter_mut().zip(xi) {
-        line[1] = [x, 1.0];
-        for k in 2..count {
-            let ([value, slope], before) = (line[k - 1], line[k - 2]);
-            line[k] = [2.0 * x * value - before[0], 2.0 * x * slope + (2.0 * value - before[1])];
-        }
+/// Tₙ and its slope, for n = 0, 1, 2 and so on. The recurrence begins with T₋₁ = T₁.
+struct Chebyshev<S: Simd> {
+    twice_x: S::f64s,
+    now: [S::f64s; 2],
+    before: [S::f64s; 2],
+}
+
+impl<S: Simd> Chebyshev<S> {
+    #[inline(always)]
+    fn new(simd: S, x: S::f64s) -> Self {
+        let one = S::f64s::splat(simd, 1.0);
+        Self { twice_x: x + x, now: [one, S::f64s::splat(simd, 0.0)], before: [x, one] }
     }
-    let lines = |axis: usize| &along[axis][..if axis < D { count } else { 1 }];
-    let (zeros, vectors) = ([f64x4::splat(simd, 0.0); CHUNK / 4], (ROOM * D).min(CHUNK).div_ceil(4));
-    let mut tangent = Tangent { value: [0.0; D], jacobian: [[0.0; D]; D] };
-    for (chunk, along_x) in lines(0).chunks(CHUNK / D).enumerate() {
-        let [mut value, mut along_y, mut along_z] = [zeros; 3];
-        for (j, y) in lines(1).iter().enumerate() {
-            let [mut plain, mut sloped] = [zeros; 2];
-            for (k, z) in lines(2).iter().enumerate() {
-                let line = &modes[(k * p + j) * p * D + chunk * CHUNK..][..CHUNK];
-                for v in 0..vectors {
-                    let coefficients = f64x4::from_slice(simd, &line[4 * v..][..4]);
-                    plain[v] = coefficients.mul_add(z[0], plain[v]);
-                    sloped[v] = coefficients.mul_add(z[1], sloped[v]);
-                }
-            }
-            for v in 0..vectors {
-                value[v] = plain[v].mul_add(y[0], value[v]);
-                along_y[v] = plain[v].mul_add(y[1], along_y[v]);
-                along_z[v] = sloped[v].mul_add(y[0], along_z[v]);
-            }
-        }
-        for (i, x) in along_x.iter().enumerate() {
-            for axis in 0..D {
-                let (v, lane) = ((i * D + axis) / 4, (i * D + axis) % 4);
-                let slopes = [x[1] * value[v][lane], x[0] * along_y[v][lane], x[0] * along_z[v][lane]];
-                tangent.value[axis] += x[0] * value[v][lane];
-                for dir in 0..D {
-                    tangent.jacobian[axis][dir] += slopes[dir];
-                }
-            }
-        }
+
+    #[inline(always)]
+    fn advance(&mut self) -> [S::f64s; 2] {
+        let Self { twice_x, now: [value, slope], before } = *self;
+        self.before = self.now;
+        self.now = [twice_x.mul_sub(value, before[0]), twice_x.mul_add(slope, value + value - before[1])];
+        self.before
     }
-    tangent
 }

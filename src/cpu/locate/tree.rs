@@ -4,6 +4,7 @@
 //! one of its elements for its splits and for its children's boxes, so those stay tight around thin, slanted elements.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use super::algebra::{Vector, column, dot, largest, minus, plus_times, times, total};
 use super::element::{Element, Frame};
@@ -35,6 +36,8 @@ pub(super) struct Tree<const D: usize> {
     /// The element in each slot.
     pub order: Vec<u32>,
     pub nodes: Vec<Node<D>>,
+    /// Where each level is among them, from the root down.
+    pub levels: Vec<Range<usize>>,
     pub planes: Vec<Plane<D>>,
 }
 
@@ -53,6 +56,10 @@ impl<const D: usize> Tree<D> {
             elements,
             order: Vec::new(),
             nodes: vec![empty; shape.first_node(0)],
+            levels: shape
+                .node_shifts()
+                .map(|shift| shape.first_node(shift)..shape.first_node(shift - TreeShape::NODE_BITS))
+                .collect(),
             planes: vec![Plane { normal: [0.0; D], offset: f64::INFINITY }; shape.first_plane(0)],
         };
         if !items.is_empty() {
@@ -122,8 +129,7 @@ impl<const D: usize> Tree<D> {
 
     /// Every element widens a box in each node above it.
     fn fit(&mut self, search: &Search, border: f64) {
-        for shift in (1..=self.shape.root_shift()).filter(|shift| shift.is_multiple_of(TreeShape::NODE_BITS))
-        {
+        for shift in self.shape.node_shifts() {
             let nodes = &mut self.nodes[self.shape.first_node(shift)..];
             for (slot, &elem) in self.order.iter().enumerate() {
                 let element = &self.elements[elem as usize];

@@ -1,15 +1,17 @@
 //! Walking the tree, as `locate/walk.cu` does.
 
-use std::array::from_fn;
 use std::ops::ControlFlow;
 
-use super::algebra::{Vector, dot, largest};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x8, mask32x8};
+
+use super::algebra::{Vector, dot, each, largest};
 use super::tree::{Node, Tree};
 use crate::spec::TreeShape;
 
 const NODE_BITS: u32 = TreeShape::NODE_BITS;
-/// Of a tree with 2³¹ slots.
-const MAX_LEVELS: usize = 11;
+/// A tree with 2³¹ slots has 11. This many bytes are compared at once.
+const MAX_LEVELS: usize = 16;
 
 /// How far from a box a point may be for the walk to enter it.
 #[derive(Clone, Copy)]
@@ -19,111 +21,161 @@ pub(super) struct Margin {
     pub rounding: f64,
 }
 
-impl Margin {
-    pub const NONE: Self = Self { distance: 0.0, rounding: 0.0 };
+/// Lists the elements whose boxes are near a point, the likeliest first.
+#[derive(Clone, Copy)]
+struct Walk<'a, S: Simd, const D: usize> {
+    tree: &'a Tree<D>,
+    x: Vector<D>,
+    /// For each level: a bit for each child that is still to be entered, and how far the point is from its middle.
+    waiting: [u8; MAX_LEVELS],
+    scores: [f32x8<S>; MAX_LEVELS],
+    level: usize,
+    range: usize,
+    /// Whether that range's node has yet to be looked at.
+    is_new: bool,
+    leaf: Option<u32>,
+}
+
+impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
+    #[inline(always)]
+    fn new(simd: S, tree: &'a Tree<D>, x: Vector<D>) -> Self {
+        let scores = [f32x8::splat(simd, 0.0); MAX_LEVELS];
+        Self { tree, x, waiting: [0; MAX_LEVELS], scores, level: 0, range: 0, is_new: true, leaf: None }
+    }
+
+    #[inline(always)]
+    fn next(&mut self, simd: S, margin: Option<Margin>) -> Option<u32> {
+        while self.is_new || self.leaf.is_none() && self.waiting != [0; MAX_LEVELS] {
+            self.step(simd, margin);
+        }
+        self.leaf.take()
+    }
+
+    /// Enters one child, after going back up as far as need be.
+    #[inline(always)]
+    fn step(&mut self, simd: S, margin: Option<Margin>) {
+        let nodes = &self.tree.nodes[self.tree.levels[self.level].clone()];
+        if let Some(node) = nodes.get(self.range).filter(|_| self.is_new) {
+            (self.waiting[self.level], self.scores[self.level]) = node.children_near(simd, self.x, margin);
+        }
+        self.is_new = false;
+        while self.waiting[self.level] == 0 {
+            let Some(above) = self.level.checked_sub(1) else { return };
+            (self.level, self.range) = (above, self.range >> NODE_BITS);
+        }
+        let (waiting, never) = (&mut self.waiting[self.level], f32x8::splat(simd, f32::INFINITY));
+        let scores = mask32x8::from_bitmask(simd, (*waiting).into()).select(self.scores[self.level], never);
+        // A score that is NaN leaves the first child.
+        let least = scores.simd_eq(scores.reduce_min()).to_bitmask() as u8 & *waiting;
+        let child = if least == 0 { *waiting } else { least }.trailing_zeros();
+        *waiting &= !(1 << child);
+        let below = (self.range << NODE_BITS) + child as usize;
+        if self.level + 1 < self.tree.levels.len() {
+            (self.level, self.range, self.is_new) = (self.level + 1, below, true);
+        } else {
+            self.leaf = self.tree.order.get(below).copied();
+        }
+    }
 }
 
 impl<const D: usize> Node<D> {
-    /// A bit for each child that is near enough.
-    #[inline]
-    fn children_near(&self, local: Vector<D>, margin: Margin) -> u8 {
-        let mut are_near = [true; TreeShape::CHILDREN];
-        for (k, rate) in self.frame.rates().into_iter().enumerate() {
-            let slack = if margin.rounding > 0.0 || margin.distance > 0.0 {
-                (margin.distance * rate).min(self.reach[k].into()) + margin.rounding * rate
-            } else {
-                0.0
+    /// A bit for each, and how far the point is from the middle of every child's box.
+    #[inline(always)]
+    fn children_near<S: Simd>(&self, simd: S, x: Vector<D>, margin: Option<Margin>) -> (u8, f32x8<S>) {
+        let (local, mut near, mut scores) = (self.frame.local(x), u8::MAX, f32x8::splat(simd, 0.0));
+        for k in 0..D {
+            let slack = match margin {
+                Some(Margin { distance, rounding }) => {
+                    let rate = self.frame.rates()[k];
+                    (distance * rate).min(self.reach[k].into()) + rounding * rate
+                }
+                None => -0.0,
             };
-            let (below, above) = ((local[k] - slack) as f32, (local[k] + slack) as f32);
-            for (child, is_near) in are_near.iter_mut().enumerate() {
-                *is_near &= (self.low[k][child] <= above) & (below <= self.high[k][child]);
-            }
+            let (low, high) = (f32x8::load_array(simd, self.low[k]), f32x8::load_array(simd, self.high[k]));
+            near &= (low.simd_le((local[k] + slack) as f32) & high.simd_ge((local[k] - slack) as f32))
+                .to_bitmask() as u8;
+            let offset = (low + high - 2.0 * local[k] as f32) * (high - low).approximate_recip();
+            scores = offset.mul_add(offset, scores);
         }
-        are_near.iter().enumerate().fold(0, |bits, (child, &is_near)| bits | u8::from(is_near) << child)
-    }
-
-    /// Of some children, that whose box has the point closest to its middle.
-    #[inline]
-    fn most_central(&self, local: [f32; D], mut children: u8) -> u32 {
-        let mut best = (f32::INFINITY, children.trailing_zeros());
-        if children.is_power_of_two() {
-            return best.1;
-        }
-        while children != 0 {
-            let child = children.trailing_zeros();
-            let offset = |k: usize| {
-                let (low, high) = (self.low[k][child as usize], self.high[k][child as usize]);
-                (2.0 * local[k] - low - high) / (high - low)
-            };
-            let score = (0..D).map(|k| offset(k).powi(2)).sum();
-            best = if score < best.0 { (score, child) } else { best };
-            children &= children - 1;
-        }
-        best.1
+        (near, scores)
     }
 }
 
 impl<const D: usize> Tree<D> {
-    /// Visits the elements whose boxes are near `x`, the likeliest first. A visit gives the margin from then on.
-    #[inline]
-    pub fn walk(
+    /// Visits the elements whose boxes are near `x`. A visit gives the margin from then on.
+    pub fn walk_near(
         &self,
+        level: Level,
         x: Vector<D>,
-        mut margin: Margin,
-        mut visit: impl FnMut(usize) -> ControlFlow<(), Margin>,
+        margin: Margin,
+        visit: &mut dyn FnMut(u32) -> ControlFlow<(), Margin>,
     ) {
-        if self.nodes.is_empty() {
-            return;
-        }
-        // For each level, the children that are still to be entered, and the point in that node's frame.
-        let (mut waiting, mut locals) = ([0_u8; MAX_LEVELS], [[0.0_f32; D]; MAX_LEVELS]);
-        let (mut level, mut shift, mut range, mut first, mut is_new) =
-            (0, self.shape.root_shift(), 0, 0, true);
-        loop {
-            let node = &self.nodes[first + range];
-            if is_new {
-                let local = node.frame.local(x);
-                (waiting[level], locals[level]) =
-                    (node.children_near(local, margin), from_fn(|k| local[k] as f32));
-            }
-            is_new = false;
-            if waiting[level] == 0 {
-                if level == 0 {
-                    return;
-                }
-                (level, shift, range) = (level - 1, shift + NODE_BITS, range >> NODE_BITS);
-                first -= self.shape.num_ranges(shift);
-                continue;
-            }
-            let child = node.most_central(locals[level], waiting[level]);
-            waiting[level] &= !(1 << child);
-            let below = (range << NODE_BITS) + child as usize;
-            if shift > NODE_BITS && below < self.shape.num_ranges(shift - NODE_BITS) {
-                first += self.shape.num_ranges(shift);
-                (level, shift, range, is_new) = (level + 1, shift - NODE_BITS, below, true);
-            } else if let Some(&elem) = self.order.get(below).filter(|_| shift == NODE_BITS) {
-                let ControlFlow::Continue(next) = visit(elem as usize) else { return };
+        dispatch!(level, simd => {
+            let (mut walk, mut margin) = (Walk::new(simd, self, x), margin);
+            while let Some(elem) = walk.next(simd, Some(margin)) {
+                let ControlFlow::Continue(next) = visit(elem) else { return };
                 margin = next;
+            }
+        });
+    }
+
+    /// For each place and an element that has been tried, adds the first other element whose frame has it within ±1.
+    /// Failing that, the nearest to doing so among the first few.
+    pub fn guess(
+        &self,
+        level: Level,
+        aims: &[(Vector<D>, u32)],
+        leaves: usize,
+        guesses: &mut Vec<Option<u32>>,
+    ) {
+        dispatch!(level, simd => self.guess_in_groups(simd, aims, leaves, guesses));
+    }
+
+    /// Each step of a walk waits for the one before it, so several walks take turns on their way down.
+    #[inline(always)]
+    fn guess_in_groups<S: Simd>(
+        &self,
+        simd: S,
+        aims: &[(Vector<D>, u32)],
+        leaves: usize,
+        guesses: &mut Vec<Option<u32>>,
+    ) {
+        const GROUP: usize = 16;
+        let mut walks = [Walk::new(simd, self, [0.0; D]); GROUP];
+        for aims in aims.chunks(GROUP) {
+            let walks = &mut walks[..aims.len()];
+            for (walk, aim) in walks.iter_mut().zip(aims) {
+                (walk.x, walk.waiting, walk.level, walk.range, walk.is_new) =
+                    (aim.0, [0; MAX_LEVELS], 0, 0, true);
+            }
+            for _ in &self.levels {
+                for walk in walks.iter_mut() {
+                    walk.step(simd, None);
+                }
+            }
+            for (walk, &(_, tried)) in walks.iter_mut().zip(aims) {
+                guesses.push(self.best_leaf(simd, walk, tried, leaves));
             }
         }
     }
 
-    /// The element in whose frame `x` is most central, among the first few other than `tried`.
-    pub fn guess(&self, x: Vector<D>, tried: Option<usize>, mut leaves: usize) -> Option<usize> {
-        let mut best = (f64::INFINITY, None);
-        self.walk(x, Margin::NONE, |elem| {
-            let element = &self.elements[elem];
-            let score = largest(element.frame.local(x));
-            if Some(elem) != tried && element.size > 0.0 && score < best.0 {
-                best = (score, Some(elem));
+    #[inline(always)]
+    fn best_leaf<S: Simd>(&self, simd: S, walk: &mut Walk<S, D>, tried: u32, leaves: usize) -> Option<u32> {
+        let (x, mut best) = (walk.x, (f64::INFINITY, None));
+        for _ in 0..leaves {
+            let Some(elem) = walk.next(simd, None) else { break };
+            let element = &self.elements[elem as usize];
+            if elem == tried || element.size == 0.0 {
+                continue;
             }
-            leaves -= 1;
-            if best.0 <= 1.0 || leaves == 0 {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(Margin::NONE)
+            let local = element.frame.local(x);
+            if largest(local) <= 1.0 {
+                return Some(elem);
             }
-        });
+            let rates = element.frame.rates();
+            let distance = each!(|k| (local[k].abs() - 1.0).max(0.0) / rates[k]).iter().sum();
+            best = if distance < best.0 { (distance, Some(elem)) } else { best };
+        }
         best.1
     }
 
@@ -131,12 +183,13 @@ impl<const D: usize> Tree<D> {
     /// points' reads overlap.
     pub fn descend(&self, points: &[Vector<D>], keys: &mut [u32], depth: u32) {
         keys.fill(0);
+        let mut planes = &self.planes[..];
         for shift in (1..=self.shape.slot_bits()).rev().take(depth as usize) {
-            let planes = &self.planes[self.shape.first_plane(shift)..];
             for (key, &x) in keys.iter_mut().zip(points) {
                 let plane = &planes[*key as usize];
-                *key = 2 * *key + u32::from(dot(plane.normal, x) >= plane.offset && plane.offset.is_finite());
+                *key = 2 * *key + u32::from(dot(plane.normal, x) >= plane.offset);
             }
+            planes = &planes[self.shape.num_ranges(shift)..];
         }
     }
 }

@@ -22,7 +22,7 @@ const POINTS_PER_KEY: usize = 16;
 #[repr(C)]
 struct List {
     len: Address,
-    indices: Address,
+    entries: Address,
 }
 
 /// The `Query` of `locate/query.cu`.
@@ -33,6 +33,7 @@ struct Query {
     elements: Address,
     statuses: Address,
     distances: Address,
+    records: Address,
     hints: Indices,
     missed: List,
     unsettled: List,
@@ -66,20 +67,34 @@ impl Findings {
     ) -> Result<()> {
         let (word, value) = (size_of::<i32>(), spec.precision.bytes());
         // The elements come first, so that they stay where they are when the count changes.
-        let [elements, lens, counts, first_items, second_items, statuses, distances, coords] =
-            self.memory.reserve_parts(
-                stream,
-                [
-                    num_points * word,
-                    2 * word,
-                    locator.sorter.scratch_bytes(stream, num_points),
-                    num_points * ITEM_BYTES,
-                    num_points * ITEM_BYTES,
-                    num_points * word,
-                    num_points * value,
-                    num_points * value * spec.dim,
-                ],
-            )?;
+        let [
+            elements,
+            lens,
+            counts,
+            first_items,
+            second_items,
+            records,
+            missed,
+            unsettled,
+            statuses,
+            distances,
+            coords,
+        ] = self.memory.reserve_parts(
+            stream,
+            [
+                num_points * word,
+                2 * word,
+                locator.sorter.scratch_bytes(stream, num_points),
+                num_points * ITEM_BYTES,
+                num_points * ITEM_BYTES,
+                num_points * locator.records.point,
+                num_points * locator.records.point,
+                num_points * word,
+                num_points * word,
+                num_points * value,
+                num_points * value * spec.dim,
+            ],
+        )?;
         (self.elements, self.statuses, self.coords, self.distances) = (elements, statuses, coords, distances);
         if num_points == 0 {
             return Ok(());
@@ -88,15 +103,16 @@ impl Findings {
         let (point_stride, axis_stride) =
             if arrays.len() < spec.dim { (spec.dim, 1) } else { (1, num_points) };
         let at = |first: Address, bytes: usize| first + bytes as Address;
-        let query = |lists: Address| Query {
+        let query = Query {
             given: from_fn(|axis| arrays.get(axis).copied().unwrap_or(at(arrays[0], axis * value))),
             coords: from_fn(|axis| at(coords, axis * axis_stride * value)),
             elements,
             statuses,
             distances,
+            records,
             hints,
-            missed: List { len: lens, indices: lists },
-            unsettled: List { len: at(lens, word), indices: at(lists, num_points * word) },
+            missed: List { len: lens, entries: missed },
+            unsettled: List { len: at(lens, word), entries: unsettled },
             num_points: num_points as i32,
             num_hints: num_hints.min(num_points) as i32,
             point_stride,
@@ -104,18 +120,23 @@ impl Findings {
         let (mesh, hops, are_few) = (locator.mesh, spec.search().hops as i32, num_points <= FEW_POINTS);
         let key_bits =
             if are_few { 0 } else { mesh.slot_bits.min((num_points / POINTS_PER_KEY).ilog2() + 1) };
+        // Hints come in no order, and a warp that reads several large elements is several times slower.
+        let sorts_again = !are_few && (num_hints > 0 || locator.records.are_large());
         let set = SetArgument::of_items(locator.unsorted, num_points);
         // SAFETY: these are the templates' parameters, and the arrays have just been sized.
         unsafe {
             let launch = |stage, arguments: &[_]| locator.launch(stream, stage, num_points, arguments);
-            launch(Stage::Keys, arguments![mesh, query(0), first_items, key_bits])?;
-            let [sorted, spare] =
-                locator.sorter.sort(stream, &set, key_bits, [first_items, second_items], counts)?;
-            let (query, first_end) = (query(spare), if are_few { hops } else { 1 });
+            let sort = |key_bits, items| locator.sorter.sort(stream, &set, key_bits, items, counts);
+            launch(Stage::Keys, arguments![mesh, query, first_items, key_bits])?;
+            let by_place = sort(key_bits, [first_items, second_items])?;
+            launch(Stage::Guess, arguments![mesh, query, by_place[0]])?;
+            let [sorted, _] = sort(if sorts_again { mesh.slot_bits } else { 0 }, by_place)?;
+            let first_end = if are_few { hops } else { 1 };
             launch(Stage::Quick, arguments![mesh, query, sorted, 0_i32, first_end])?;
             if first_end < hops {
                 launch(Stage::Quick, arguments![mesh, query, sorted, first_end, hops])?;
             }
+            launch(Stage::Unpack, arguments![mesh, query])?;
             launch(Stage::Thorough, arguments![mesh, query])
         }
     }

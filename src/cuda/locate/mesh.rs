@@ -47,7 +47,7 @@ pub(crate) struct Locator {
     pub(super) sorter: Sorter,
     /// A point set's summary that has descents, so that sorts are not skipped.
     pub(super) unsorted: Address,
-    records: Records,
+    pub(super) records: Records,
     items: [Address; 2],
     counts: Address,
     _memory: Growing,
@@ -70,8 +70,8 @@ impl Locator {
                     shape.first_plane(0) * records.plane,
                     shape.first_node(0) * records.node,
                     num_elem * records.element,
- num_elem * records.num_seeds * form.spec.dim * size_of::<f32>(),
-                    num_elem * records.num_lines * records.line,
+                    num_elem * records.num_seeds * form.spec.dim * size_of::<f32>(),
+                    num_elem * records.modes,
                 ],
             )?;
         // SAFETY: that part has just been sized.

@@ -1,0 +1,147 @@
+//! Newton's method for x(ξ) = x, as in `locate/newton.cu`. The SIMD lanes take points that try the same element, and
+//! none affects another. Lengths are in units of the element's size.
+
+use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
+
+use super::algebra::{Vector, dot, each, invert, is_finite, minus, plus_times, scaled, times};
+use super::mesh::Mesh;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Misses,
+    Touches,
+    /// No neighbour contains the point too.
+    Deep,
+}
+
+/// One point and one element.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt {
+    pub elem: u32,
+    /// Among the points.
+    pub index: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Outcome<const D: usize> {
+    pub verdict: Verdict,
+    /// The reference coordinates. After a miss, where the point would be if the element were straightened into its
+    /// frame. Neighbours bend alike, so that is the better place to look for the next guess.
+    pub place: Vector<D>,
+}
+
+impl<const D: usize> Mesh<D> {
+    /// Gives an outcome for each attempt. Those on one element should be side by side.
+    pub(super) fn newton(&self, points: &[Vector<D>], attempts: &[Attempt], outcomes: &mut Vec<Outcome<D>>) {
+        outcomes.clear();
+        dispatch!(self.level, simd => self.solve_all(simd, points, attempts, outcomes));
+    }
+
+    #[inline(always)]
+    fn solve_all<S: Simd>(
+        &self,
+        simd: S,
+        points: &[Vector<D>],
+        attempts: &[Attempt],
+        outcomes: &mut Vec<Outcome<D>>,
+    ) {
+        for run in attempts.chunk_by(|a, b| a.elem == b.elem) {
+            for lanes in run.chunks(S::f64s::LEN) {
+                self.solve(simd, points, lanes, outcomes);
+            }
+        }
+    }
+
+    /// It starts from the estimate, and cuts steps back into the cell. That is fast, but may miss.
+    #[inline(always)]
+    fn solve<S: Simd>(
+        &self,
+        simd: S,
+        points: &[Vector<D>],
+        lanes: &[Attempt],
+        outcomes: &mut Vec<Outcome<D>>,
+    ) {
+        let (search, elem) = (&self.search, lanes[0].elem as usize);
+        let (element, modes) = (&self.tree.elements[elem], self.modes(elem));
+        let (zero, one, scale) = (S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 1.0), 1.0 / element.size);
+        let (mut x, mut xi, mut gap) = ([zero; D], [zero; D], [zero; D]);
+        for (lane, attempt) in lanes.iter().enumerate() {
+            let point = points[attempt.index as usize];
+            let estimate = self.estimate(elem, point);
+            for k in 0..D {
+                (x[k][lane], xi[k][lane]) = (point[k], estimate[k]);
+            }
+        }
+        let offset = each!(|k| x[k] - element.frame.origin[k]);
+        let rounding = largest::<S, D>(x) * (search.coordinate_rounding * scale) + search.tolerance;
+
+        let (used, none) =
+            (S::mask64s::from_bitmask(simd, (1 << lanes.len()) - 1), S::mask64s::splat(simd, false));
+        let (mut open, mut contains, mut deep, square) = (used, none, none, search.tolerance.powi(2));
+        let has_coarse = search.coarse_modes < self.p && !self.is_twisted(elem);
+        let stages = [(search.coarse_modes, search.coarse_steps, true), (self.p, search.newton_steps, false)];
+        for &(count, steps, is_coarse) in &stages[usize::from(!has_coarse)..] {
+            let (mut active, slack) = (open, if is_coarse { element.slack.into() } else { 0.0 });
+            for _ in 0..steps {
+                if active.all_false() {
+                    break;
+                }
+                let at = modes.evaluate(simd, count, xi);
+                let residual = each!(|k| (at.value[k] - offset[k]) * scale);
+                let jacobian = scaled(&at.jacobian, one * scale);
+                let inverse = invert(&jacobian, one).0;
+                let target = minus(xi, times(&inverse, residual));
+                let next = each!(|k| target[k].simd_gt(-1.0).select(target[k].min(1.0), -one));
+                let (moved, excess) = (largest::<S, D>(minus(next, xi)), minus(target, next));
+                let (curving, settled) =
+                    (moved * moved * f64::from(element.bend), moved.simd_le(search.last_step));
+                let left = times(&jacobian, excess);
+                let is_exact = settled & dot(left, left).simd_le(square);
+                let done = if is_coarse {
+                    none
+                } else {
+                    active & (is_exact | dot(residual, residual).simd_le(square / 4.0))
+                };
+                xi = each!(|k| (active & (is_exact | !done)).select(next[k], xi[k]));
+                gap = each!(|k| active.select(left[k], gap[k]));
+                let (mut is_deep, mut is_outside) = (done, none);
+                for k in 0..D {
+                    let margin = dot(each!(|j| inverse[k][j].abs()), [rounding * 4.0; D]);
+                    is_deep &= (xi[k].abs() + margin).simd_lt(1.0);
+                    is_outside |= active & excess[k].abs().simd_gt(curving + margin + 2.0 * slack);
+                }
+                (contains, deep, open) = (contains | done, deep | is_deep, open & !is_outside);
+                active &=
+                    !(done | is_outside | settled | if is_coarse { curving.simd_le(slack) } else { none });
+            }
+        }
+
+        let (contains, deep) = (contains.to_bitmask(), deep.to_bitmask());
+        for (lane, attempt) in lanes.iter().enumerate() {
+            let xi = each!(|k| xi[k][lane]);
+            outcomes.push(if contains >> lane & 1 == 1 {
+                Outcome {
+                    verdict: if deep >> lane & 1 == 1 { Verdict::Deep } else { Verdict::Touches },
+                    place: xi,
+                }
+            } else {
+                let straight = plus_times(times(&element.edges(), xi), element.size, each!(|k| gap[k][lane]));
+                let place = plus_times(element.frame.origin, 1.0, straight);
+                Outcome {
+                    verdict: Verdict::Misses,
+                    place: if is_finite(place) { place } else { points[attempt.index as usize] },
+                }
+            });
+        }
+    }
+}
+
+#[inline(always)]
+fn largest<S: Simd, const D: usize>(a: Vector<D, S::f64s>) -> S::f64s {
+    let mut most = a[0].abs();
+    for entry in &a[1..] {
+        most = most.max(entry.abs());
+    }
+    most
+}

@@ -1,0 +1,215 @@
+//! The search, in the stages of `locate/quick.cu` and `locate/thorough.cu`, for a batch of nearby points at a time.
+
+use std::array::from_fn;
+use std::ops::ControlFlow;
+
+use super::Findings;
+use super::algebra::{Vector, is_finite, largest};
+use super::mesh::Mesh;
+use super::newton::{Attempt, Outcome, Verdict};
+use super::walk::Margin;
+use crate::cpu::sort::sort_by_key;
+use crate::spec::{MeshForm, Scalar, Status};
+
+/// So many points, with their elements, stay in the cache.
+const BATCH: usize = 4096;
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+struct Hit<const D: usize> {
+    elem: u32,
+    status: Status,
+    xi: Vector<D>,
+    distance: f64,
+}
+
+/// The points of a batch, and what is known of them.
+struct Batch<'a, const D: usize> {
+    mesh: &'a Mesh<D>,
+    points: &'a [Vector<D>],
+    hits: Vec<Hit<D>>,
+    attempts: Vec<Attempt>,
+    outcomes: Vec<Outcome<D>>,
+    /// Those that are not deep in a guessed element.
+    unsettled: Vec<u32>,
+}
+
+impl<const D: usize> Hit<D> {
+    const NONE: Self =
+        Self { elem: NONE, xi: [f64::NAN; D], distance: f64::INFINITY, status: Status::NotFound };
+
+    fn inside(elem: u32, xi: Vector<D>) -> Self {
+        Self { elem, xi, distance: 0.0, status: Status::Inside }
+    }
+}
+
+impl<const D: usize> Mesh<D> {
+    /// The findings have the right lengths, and their elements are the hints.
+    pub(super) fn find<T: Scalar>(&self, form: &MeshForm, arrays: &[&[T]], findings: &mut Findings<T>) {
+        let (num_points, is_point_major) = (findings.elements.len(), arrays.len() < D);
+        let point = |index: usize| -> Vector<D> {
+            from_fn(|axis| {
+                if is_point_major { arrays[0][index * D + axis] } else { arrays[axis][index] }.into()
+            })
+        };
+        let (middle, half) = form.middle_and_half();
+        for items in self.in_tree_order(num_points, point).chunks(BATCH) {
+            let points: Vec<_> = items.iter().map(|item| point(item.1 as usize)).collect();
+            let hints: Vec<_> = items.iter().map(|item| findings.elements[item.1 as usize] as u32).collect();
+            let (attempts, outcomes, unsettled) = Default::default();
+            let mut batch = Batch {
+                mesh: self,
+                points: &points,
+                hits: vec![Hit::NONE; points.len()],
+                attempts,
+                outcomes,
+                unsettled,
+            };
+            batch.try_guesses(&hints);
+            batch.try_all();
+            for (index, hit) in items.iter().map(|item| item.1 as usize).zip(batch.hits) {
+                findings.elements[index] = hit.elem as i32;
+                findings.statuses[index] = hit.status as i32;
+                findings.distances[index] = T::from_f64(hit.distance);
+                for (axis, xi) in hit.xi.into_iter().enumerate() {
+                    let place = if is_point_major { index * D + axis } else { axis * num_points + index };
+                    findings.coords[place] = T::from_f64(middle + half * xi);
+                }
+            }
+        }
+    }
+
+    /// Each item is a key and a point's index. In this order, a batch has several points for each of few elements.
+    fn in_tree_order(&self, num_points: usize, point: impl Fn(usize) -> Vector<D>) -> Vec<(u32, u32)> {
+        /// Points whose reads overlap.
+        const GROUP: usize = 64;
+        const POINTS_PER_ELEM: usize = 32;
+        let ranges = (2 * num_points / BATCH).min(2 * self.tree.elements.len() * POINTS_PER_ELEM / BATCH);
+        let depth = ranges.max(1).ilog2();
+        let (mut items, mut keys) = (Vec::with_capacity(num_points), [0; GROUP]);
+        for first in (0..num_points).step_by(GROUP) {
+            self.tree.descend(
+                &from_fn::<_, GROUP, _>(|k| point((first + k).min(num_points - 1))),
+                &mut keys,
+                depth,
+            );
+            items.extend(keys.into_iter().zip(first as u32..num_points as u32));
+        }
+        sort_by_key(&mut items, |item| item.0);
+        items
+    }
+
+    /// The distance by which rounding may have moved the point, or the nodes around it.
+    fn rounding(&self, x: Vector<D>) -> f64 {
+        self.search.coordinate_rounding * largest(x)
+    }
+}
+
+impl<const D: usize> Batch<'_, D> {
+    /// Nearly every point is deep in its first or second guess.
+    fn try_guesses(&mut self, hints: &[u32]) {
+        let (Mesh { tree, search, level, .. }, mut aims) = (self.mesh, Vec::with_capacity(self.points.len()));
+        let (mut indices, mut guesses) = (Vec::with_capacity(self.points.len()), Vec::new());
+        for ((&x, &elem), index) in
+            self.points.iter().zip(hints).zip(0..).filter(|((x, _), _)| is_finite(**x))
+        {
+            if tree.elements.get(elem as usize).is_some_and(|element| element.is_likely(search, x)) {
+                self.attempts.push(Attempt { elem, index });
+            } else {
+                aims.push((x, NONE));
+                indices.push(index);
+            }
+        }
+        for _ in 0..search.hops {
+            tree.guess(*level, &aims, search.guess_leaves, &mut guesses);
+            for (guess, index) in guesses.drain(..).zip(indices.drain(..)) {
+                match guess {
+                    Some(elem) => self.attempts.push(Attempt { elem, index }),
+                    None => self.unsettled.push(index),
+                }
+            }
+            aims.clear();
+            self.attempt();
+            for (attempt, outcome) in self.attempts.drain(..).zip(&self.outcomes) {
+                match outcome.verdict {
+                    Verdict::Misses => {
+                        aims.push((outcome.place, attempt.elem));
+                        indices.push(attempt.index);
+                    }
+                    _ => self.hits[attempt.index as usize] = Hit::inside(attempt.elem, outcome.place),
+                }
+                self.unsettled.extend((outcome.verdict == Verdict::Touches).then_some(attempt.index));
+            }
+        }
+        self.unsettled.extend(indices);
+    }
+
+    /// The nearest element wins, and of those that contain a point, the one with the lowest number.
+    fn try_all(&mut self) {
+        let (mesh, unsettled) = (self.mesh, std::mem::take(&mut self.unsettled));
+        // Newton's method does not miss in an element that needs a single start.
+        let [mut may_have_missed, mut is_deep] = [(); 2].map(|()| vec![false; self.points.len()]);
+        for (done, &index) in unsettled.iter().enumerate() {
+            let best = self.hits[index as usize].elem;
+            self.mesh.for_each_candidate(self.points[index as usize], 0.0, |elem, _| {
+                self.attempts.extend((elem < best).then_some(Attempt { elem, index }));
+                0.0
+            });
+            if self.attempts.len() < BATCH && done + 1 < unsettled.len() {
+                continue;
+            }
+            self.attempt();
+            for (Attempt { elem, index }, outcome) in self.attempts.drain(..).zip(&self.outcomes) {
+                is_deep[index as usize] |= outcome.verdict == Verdict::Deep;
+                if outcome.verdict == Verdict::Misses {
+                    may_have_missed[index as usize] |= mesh.tree.elements[elem as usize].starts > 1;
+                } else if elem < self.hits[index as usize].elem {
+                    self.hits[index as usize] = Hit::inside(elem, outcome.place);
+                }
+            }
+        }
+        for index in unsettled.into_iter().map(|index| index as usize) {
+            if self.hits[index].elem == NONE || (may_have_missed[index] && !is_deep[index]) {
+                mesh.approach(self.points[index], &mut self.hits[index]);
+            }
+        }
+    }
+
+    fn attempt(&mut self) {
+        sort_by_key(&mut self.attempts, |attempt| attempt.elem);
+        self.mesh.newton(self.points, &self.attempts, &mut self.outcomes);
+    }
+}
+
+impl<const D: usize> Mesh<D> {
+    /// Descends towards the point in every element that could beat the best.
+    fn approach(&self, x: Vector<D>, best: &mut Hit<D>) {
+        self.for_each_candidate(x, best.distance, |elem, limit| {
+            let (size, tolerance) = (self.tree.elements[elem as usize].size, self.search.tolerance);
+            if best.distance > 0.0 || elem < best.elem {
+                let place = self.nearest(elem as usize, x, limit / size + tolerance);
+                let distance = if place.distance <= tolerance { 0.0 } else { place.distance * size };
+                let is_inside = distance <= tolerance * size + self.rounding(x);
+                if distance <= limit && (distance, elem) < (best.distance, best.elem) {
+                    let status = if is_inside { Status::Inside } else { Status::Border };
+                    *best = Hit { elem, xi: place.xi, distance, status };
+                }
+            }
+            best.distance
+        });
+    }
+
+    /// Visits each element that may be within `reach` of the point, and within its own border, with the lesser of
+    /// those distances. A visit gives the reach from then on.
+    fn for_each_candidate(&self, x: Vector<D>, mut reach: f64, mut visit: impl FnMut(u32, f64) -> f64) {
+        let rounding = self.rounding(x);
+        self.tree.walk_near(self.level, x, Margin { distance: reach, rounding }, &mut |elem| {
+            let element = &self.tree.elements[elem as usize];
+            let limit = reach.min(self.border * element.size) + rounding;
+            if element.may_be_within(limit, x) {
+                reach = visit(elem, limit);
+            }
+            ControlFlow::Continue(Margin { distance: reach, rounding })
+        });
+    }
+}
