@@ -44,6 +44,14 @@ pub enum Error {
         /// Where the whole source has been saved.
         source_file: Option<PathBuf>,
     },
+    /// A collective call failed on another MPI rank.
+    #[error("on rank {rank}: {message}")]
+    OtherRank {
+        /// The lowest that failed.
+        rank: usize,
+        /// Its error.
+        message: String,
+    },
     /// The CUDA driver failed.
     #[error("CUDA cannot {action}: {reason}")]
     Driver {

@@ -28,7 +28,8 @@
 //!   [`DenseTables`].
 //! - [`Points`] are arbitrary points, and [`TensorBasis::at`] makes the maps to them, with [`Geometry`] for
 //!   physical gradients and [`Sources`] for Dirac deltas.
-//! - [`Locator`] finds physical points in a curved mesh, and gives them as such points.
+//! - [`Locator`] finds physical points in a curved mesh, and gives them as such points. With the feature `mpi`,
+//!   `DistributedLocator` does so across ranks.
 //! - [`Remapper`] interpolates extruded [`Fields`] to points × [`Levels`].
 //! - [`KernelSpec`], [`Kernel`] and [`Jit`] are the stages behind a first apply. A [`Manifest`] names kernels, and
 //!   [`Jit::warm_up`] puts them in the disk [`Cache`].
@@ -48,6 +49,8 @@ mod codegen;
 mod cpu;
 mod cuda;
 mod device;
+#[cfg(feature = "mpi")]
+mod distributed;
 mod element;
 mod error;
 mod files;
@@ -65,6 +68,8 @@ pub use basis::{DenseBasis, DenseTables, Nodes, Quadrature, Tables, TensorBasis}
 pub use codegen::{Arch, Choices, Kernel, Knob};
 pub use cuda::{GpuInfo, driver_version, gpus};
 pub use device::{Buffer, Device, View, ViewMut};
+#[cfg(feature = "mpi")]
+pub use distributed::{DistributedLocator, DistributedPoints};
 pub use element::{CellQuadrature, Element, Space};
 pub use error::{Error, Result};
 pub use jit::{
@@ -74,6 +79,9 @@ pub use jit::{
 pub use locate::{Found, Locator, LocatorBuilder};
 pub use manifest::{Family, Manifest, Operation};
 pub use map::LinearMap;
+/// The version of the `mpi` crate whose communicators [`DistributedLocator`] takes.
+#[cfg(feature = "mpi")]
+pub use mpi;
 pub use points::{BasisAtPoints, Geometry, Points, PointsBuilder, Positions, Sources};
 pub use remap::{Fields, Horizontal, Levels, LevelsBuilder, Outside, Remapper, Staggering};
 pub use spec::{

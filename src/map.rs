@@ -15,6 +15,11 @@ pub(crate) trait Evaluator<T>: fmt::Debug + Send + Sync {
     fn check_runs_on(&self, _device: &Device) -> Result<()> {
         Ok(())
     }
+    /// Its values for each point, if it is a map to these.
+    #[cfg(feature = "mpi")]
+    fn rows_at(&self, _points: &crate::device::PointSet<T>) -> Option<usize> {
+        None
+    }
     fn output_len(&self, direction: Direction, input_len: usize) -> Result<usize>;
     /// Checks the arrays' lengths, and queues the work.
     fn apply(&self, direction: Direction, update: Update, arrays: Arrays<'_, T>) -> Result<()>;
@@ -93,7 +98,13 @@ impl<T: Scalar> LinearMap<T> {
         self.prepare().and_then(|()| self.transpose().prepare())
     }
 
-    fn run(&self, update: Update, input: View<'_, T>, output: ViewMut<'_, T>) -> Result<()> {
+    /// Its direction and its values for each point, if it is a map to or from these.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn rows_at(&self, points: &crate::device::PointSet<T>) -> Option<(Direction, usize)> {
+        Some((self.direction, self.evaluator.rows_at(points)?))
+    }
+
+    pub(crate) fn run(&self, update: Update, input: View<'_, T>, output: ViewMut<'_, T>) -> Result<()> {
         self.record(update)?;
         self.evaluator.apply(self.direction, update, Arrays::new(&self.device, input, output)?)
     }

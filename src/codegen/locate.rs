@@ -135,8 +135,8 @@ pub(super) fn plan(spec: &LocateSpec, stage: Stage) -> impl Plan + use<> {
     };
     let unrolling = match spec.p {
         ..=3 => Unrolling { layers: 3, lines: 3 },
-        4..=8 => Unrolling { layers: 1, lines: 4 },
-        _ => Unrolling { layers: 1, lines: 1 },
+        4..=8 => Unrolling { layers: 1, lines: 8 },
+        _ => Unrolling { layers: 1, lines: 2 },
     };
     LocatePlan {
         header: Header { template: stage.template(), launch: Launch::new(THREADS, 0, Work::Shares(shares)) },

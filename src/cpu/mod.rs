@@ -11,6 +11,8 @@ mod sort;
 mod tensor;
 
 pub(crate) use dense::DenseKernel;
+#[cfg(feature = "mpi")]
+pub(crate) use locate::Directory;
 pub(crate) use locate::{Findings, Locator};
 pub(crate) use point_set::PointSet;
 pub(crate) use points::PointKernel;

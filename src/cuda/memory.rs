@@ -87,7 +87,7 @@ impl Growing {
             end = start + bytes;
             start
         });
-        let first = self.reserve(stream, end)?;
+        let first = self.reserve(stream, end.next_multiple_of(16))?;
         Ok(offsets.map(|offset| first + offset as Address))
     }
 

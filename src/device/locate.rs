@@ -104,7 +104,7 @@ impl MeshIndex {
         findings: &mut Findings<T>,
         set: &PointSet<T>,
     ) -> Result<()> {
-        require!(self.is_whole, "the locator's last update failed; give it {ROLE} again");
+        self.check_whole()?;
         let (arrays, num_points) = set.split_positions(points)?;
         let arrays = arrays.into_iter().map(|view| Resident::new("the points", device, view));
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
@@ -147,6 +147,23 @@ impl MeshIndex {
         findings.len = num_points;
         let views = findings.views(device);
         set.move_points(device, views.elements, &[views.coords], Reporting::Later)
+    }
+
+    /// At most so many boxes, which together hold all elements and their borders.
+    #[cfg(feature = "mpi")]
+    pub fn hulls<T: Scalar>(&self, device: &Device, most: usize) -> Result<Vec<crate::spec::Hull>> {
+        self.check_whole()?;
+        let nodes = self.form.tree().level_within(most);
+        match (&self.store, device.cuda_stream()) {
+            (Store::Cpu(Some(locator)), _) => Ok(locator.hulls(nodes)),
+            (Store::Gpu(locator), Some(stream)) => locator.hulls::<T>(stream, self.form.spec.dim, nodes),
+            _ => unreachable!("a mesh stays on its processor"),
+        }
+    }
+
+    fn check_whole(&self) -> Result<()> {
+        require!(self.is_whole, "the locator's last update failed; give it {ROLE} again");
+        Ok(())
     }
 }
 

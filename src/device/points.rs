@@ -15,7 +15,7 @@ use crate::{cpu, cuda};
 pub(crate) struct PointKernels<T> {
     pub spec: PointsSpec,
     tables: Arc<PointTables>,
-    points: Arc<PointSet<T>>,
+    pub points: Arc<PointSet<T>>,
     metric: Option<Arc<MetricSource>>,
     /// By direction, then by update.
     cuda: [[OnceCell<cuda::PointKernel<T>>; 2]; 2],

@@ -17,8 +17,8 @@ use crate::spec::{Grouping, Integer, Scalar};
 /// locator belongs to a stream. Any number of threads may search it at once.
 pub struct Locator<T> {
     pub(super) device: Device,
-    pub(super) index: MeshIndex,
-    pub(super) form: PointForm<T>,
+    pub(crate) index: MeshIndex,
+    pub(crate) form: PointForm<T>,
 }
 
 impl<T: Scalar> Locator<T> {

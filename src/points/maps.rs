@@ -125,6 +125,12 @@ impl<T: Scalar> Evaluator<T> for PointEvaluator<T> {
         device.check_same_stream("the points", &self.device)
     }
 
+    #[cfg(feature = "mpi")]
+    fn rows_at(&self, points: &crate::device::PointSet<T>) -> Option<usize> {
+        let spec = &self.kernels.spec;
+        std::ptr::eq(points, &*self.kernels.points).then(|| spec.num_channels() * spec.num_comp)
+    }
+
     fn output_len(&self, direction: Direction, input_len: usize) -> Result<usize> {
         self.kernels.output_len(direction, input_len)
     }

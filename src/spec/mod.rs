@@ -5,6 +5,8 @@
 mod cell;
 mod dense;
 mod fault;
+#[cfg(feature = "mpi")]
+mod hull;
 mod lists;
 mod locate;
 mod modes;
@@ -22,6 +24,8 @@ pub(crate) use cell::check_lagrange_degree;
 pub use dense::{DenseShape, DenseSpec};
 pub(crate) use dense::{MAX_DENSE_LEN, check_dense_len, check_stride};
 pub(crate) use fault::{Fault, FaultKind, Faults};
+#[cfg(feature = "mpi")]
+pub(crate) use hull::Hull;
 pub(crate) use lists::{check_entries, check_list, fits};
 pub use locate::{LocateSpec, Status};
 pub(crate) use locate::{MeshForm, Search, TreeShape};

@@ -1,6 +1,8 @@
 //! Locating physical points on the host, in `f64`. It is the search of `templates/locate`.
 
 mod algebra;
+#[cfg(feature = "mpi")]
+mod directory;
 mod element;
 mod mesh;
 mod modes;
@@ -10,6 +12,8 @@ mod search;
 mod tree;
 mod walk;
 
+#[cfg(feature = "mpi")]
+pub(crate) use self::directory::Directory;
 use self::mesh::Mesh;
 use crate::spec::{Faults, Integer, MeshForm, Scalar};
 
@@ -64,5 +68,11 @@ impl Locator {
         findings.coords.resize(num_points * form.spec.dim, T::default());
         findings.distances.resize(num_points, T::default());
         with_mesh!(self, mesh => mesh.find(form, arrays, findings));
+    }
+
+    /// Of the children of these nodes.
+    #[cfg(feature = "mpi")]
+    pub fn hulls(&self, nodes: std::ops::Range<usize>) -> Vec<crate::spec::Hull> {
+        with_mesh!(self, mesh => mesh.tree.hulls(nodes))
     }
 }

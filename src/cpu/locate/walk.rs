@@ -83,7 +83,7 @@ impl<const D: usize> Node<D> {
     #[inline(always)]
     fn children_near<S: Simd>(&self, simd: S, x: Vector<D>, margin: Option<Margin>) -> (u8, f32x8<S>) {
         let (local, mut near, mut scores) = (self.frame.local(x), u8::MAX, f32x8::splat(simd, 0.0));
-        for k in 0..D {
+        for (k, local) in local.into_iter().enumerate() {
             let slack = match margin {
                 Some(Margin { distance, rounding }) => {
                     let rate = self.frame.rates()[k];
@@ -92,9 +92,9 @@ impl<const D: usize> Node<D> {
                 None => -0.0,
             };
             let (low, high) = (f32x8::load_array(simd, self.low[k]), f32x8::load_array(simd, self.high[k]));
-            near &= (low.simd_le((local[k] + slack) as f32) & high.simd_ge((local[k] - slack) as f32))
+            near &= (low.simd_le((local + slack) as f32) & high.simd_ge((local - slack) as f32))
                 .to_bitmask() as u8;
-            let offset = (low + high - 2.0 * local[k] as f32) * (high - low).approximate_recip();
+            let offset = (low + high - 2.0 * local as f32) * (high - low).approximate_recip();
             scores = offset.mul_add(offset, scores);
         }
         (near, scores)

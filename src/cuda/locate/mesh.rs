@@ -156,6 +156,27 @@ impl Locator {
         }
     }
 
+    /// Of the children of these nodes. It waits for the stream.
+    #[cfg(feature = "mpi")]
+    pub fn hulls<T: Scalar>(
+        &self,
+        stream: &Stream,
+        dim: usize,
+        nodes: std::ops::Range<usize>,
+    ) -> Result<Vec<crate::spec::Hull>> {
+        let Records { node, frame, .. } = self.records;
+        // SAFETY: they are among the tree's nodes.
+        let bytes = unsafe {
+            stream.read::<u8>(self.mesh.nodes + (nodes.start * node) as Address, nodes.len() * node)
+        }?;
+        let of_node = |node: &[u8]| {
+            let own: Vec<_> =
+                bytemuck::pod_collect_to_vec::<_, T>(&node[..frame]).into_iter().map(Into::into).collect();
+            crate::spec::Hull::of_children(dim, &own, &bytemuck::pod_collect_to_vec(&node[frame..]))
+        };
+        Ok(bytes.chunks(node).flat_map(of_node).collect())
+    }
+
     /// # Safety
     /// As for [`Function::launch`].
     pub(super) unsafe fn launch(
