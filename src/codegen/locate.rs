@@ -90,7 +90,7 @@ impl Records {
         Self {
             frame,
             element: frame + bytes(1, dim + 3),
-            node: frame + bytes(0, (2 * TreeShape::CHILDREN + 1) * dim),
+            node: frame + bytes(0, (2 * TreeShape::CHILDREN + 2) * dim),
             plane: bytes(dim + 1, 0),
             point: bytes(dim, 2),
             line,
@@ -130,7 +130,7 @@ struct LocatePlan {
 pub(super) fn plan(spec: &LocateSpec, stage: Stage) -> impl Plan + use<> {
     let shares = match stage {
         // These spread few points thinly over the warps of one wave.
-        Stage::Quick | Stage::Thorough => Shares::of_at_least(THREADS / 8),
+        Stage::Guess | Stage::Quick | Stage::Thorough => Shares::of_at_least(THREADS / 8),
         _ => Shares { waves: 8, ..Shares::of_at_least(THREADS) },
     };
     let unrolling = match spec.p {

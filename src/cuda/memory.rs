@@ -41,8 +41,15 @@ impl Allocation {
     /// It waits for the copy.
     pub fn with_values<V: Pod>(stream: &Stream, values: &[V]) -> Result<Self> {
         let allocation = Self::zeroed(stream, size_of_val(values))?;
-        // SAFETY: the allocation has just that size.
-        unsafe { stream.write(values, allocation.address) }?;
+        // SAFETY: the allocation has just that size, and the values are waited for.
+        unsafe {
+            stream.copy(
+                values.as_ptr().expose_provenance() as Address,
+                allocation.address,
+                size_of_val(values),
+            )
+        }?;
+        stream.synchronize()?;
         Ok(allocation)
     }
 
@@ -136,16 +143,6 @@ impl Stream {
         self.gpu
             .context
             .enter(|| unsafe { result::memset_d8_async(target, 0, bytes, self.raw()) }.during("clear memory"))
-    }
-
-    /// Copies values from the host, and waits for that.
-    ///
-    /// # Safety
-    /// `target` has room for them on this GPU.
-    pub(super) unsafe fn write<V: Pod>(&self, values: &[V], target: Address) -> Result<()> {
-        // SAFETY: the caller vouches for the target, and the copy is waited for.
-        unsafe { self.copy(values.as_ptr().expose_provenance() as Address, target, size_of_val(values)) }?;
-        self.synchronize()
     }
 
     /// Waits for the stream, and copies values to the host.

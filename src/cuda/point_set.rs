@@ -6,13 +6,14 @@ use super::function::{Function, arguments};
 use super::indices::Indices;
 use super::memory::{Address, Growing};
 use super::points::Scratch;
-use super::sort::{ITEM_BYTES, Sorter};
+use super::sort::{Amount, ITEM_BYTES, Sorter};
 use super::stream::Stream;
 use crate::codegen::{Helper, KernelId};
 use crate::error::Result;
 use crate::spec::{Grouping, Precision, Scalar};
 
 const SUMMARY_BYTES: usize = 16;
+const DESCENTS_OFFSET: Address = 8;
 const CELL_BYTES: usize = 8;
 const INT_BYTES: usize = 4;
 /// The task of `grouping/keys.cu` that comes after those of [`Grouping`].
@@ -32,14 +33,6 @@ pub(super) struct SetArgument {
 }
 
 impl SetArgument {
-    /// A `Summary` with a descent.
-    pub const UNSORTED: [u32; 4] = [0, 0, 1, 0];
-
-    /// All that a sort reads.
-    pub fn of_items(summary: Address, num_points: usize) -> Self {
-        Self { summary, num_points, ..Self::default() }
-    }
-
     /// The most elements that can have points. How many do is known only to the device.
     pub fn max_cells(&self) -> usize {
         self.num_points.min(self.num_elem)
@@ -157,7 +150,8 @@ impl PointSet {
                 self.grouping as i32,
                 num_points.max(if self.grouping == Grouping::Counts { num_elem } else { 0 }),
             )?;
-            let [from, _] = self.sorter.sort(stream, &set, key_bits, [unsorted, spare], counts)?;
+            let amount = Amount { descents: summary + DESCENTS_OFFSET, len: 0, most: num_points };
+            let [from, _] = self.sorter.sort(stream, amount, key_bits, [unsorted, spare], counts)?;
             launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 0_i32])?;
             self.sorter.scan(stream, counts, 1, cell_blocks)?;
             launch(Helper::Cells, cell_blocks, arguments![set, unsorted, from, counts, 1_i32])?;

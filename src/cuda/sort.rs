@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::function::{Function, arguments};
 use super::memory::Address;
-use super::point_set::SetArgument;
 use super::stream::Stream;
 use crate::codegen::{Helper, KernelId, MAX_DIGIT_BITS};
 use crate::error::Result;
@@ -17,6 +16,17 @@ pub(super) const ITEM_BYTES: usize = 8;
 struct Digit {
     shift: u32,
     bits: u32,
+}
+
+/// The `Amount` of `grouping/stretch.cu`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct Amount {
+    /// Unless it is null, a count of descents. Without any, the kernels do nothing.
+    pub descents: Address,
+    /// Unless it is null, the number of items.
+    pub len: Address,
+    pub most: usize,
 }
 
 pub(super) struct Sorter {
@@ -40,29 +50,28 @@ impl Sorter {
         ((self.scatter.grid_for(stream, num_items).blocks + 1) << MAX_DIGIT_BITS) * size_of::<i32>()
     }
 
-    /// Sorts the first array, and gives the two with the sorted one first. Of the set, only its count and its summary
-    /// matter: if that has no descents, the kernels do nothing.
+    /// Sorts the first array, and gives the two with the sorted one first.
     ///
     /// # Safety
-    /// The arrays have room for the set's count, and are valid until the stream has run the kernels.
+    /// The arrays have room for the most items, and are valid until the stream has run the kernels.
     pub unsafe fn sort(
         &self,
         stream: &Stream,
-        set: &SetArgument,
+        amount: Amount,
         key_bits: u32,
         [mut from, mut to]: [Address; 2],
         counts: Address,
     ) -> Result<[Address; 2]> {
         let (blocks, passes) =
-            (self.scatter.grid_for(stream, set.num_points).blocks, key_bits.div_ceil(MAX_DIGIT_BITS));
+            (self.scatter.grid_for(stream, amount.most).blocks, key_bits.div_ceil(MAX_DIGIT_BITS));
         for pass in 0..passes {
             let bits = key_bits.div_ceil(passes);
             let digit = Digit { shift: pass * bits, bits };
             // SAFETY: these are the parameters of `count.cu` and `scatter.cu`.
             unsafe {
-                self.count.launch(stream, blocks, arguments![*set, digit, from, counts])?;
+                self.count.launch(stream, blocks, arguments![amount, digit, from, counts])?;
                 self.scan(stream, counts, 1 << bits, blocks)?;
-                self.scatter.launch(stream, blocks, arguments![*set, digit, from, counts, to])?;
+                self.scatter.launch(stream, blocks, arguments![amount, digit, from, counts, to])?;
             }
             (from, to) = (to, from);
         }

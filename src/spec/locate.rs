@@ -65,6 +65,8 @@ impl LocateSpec {
             newton_steps: 12,
             descent_steps: 60,
             straight_half: 1.25,
+            bent_half: 3.0,
+            core_share: 0.01,
             hops: 5,
             guess_leaves: 16,
             max_starts: 6,
@@ -95,6 +97,13 @@ pub(crate) struct Search {
     /// Along an axis where its box is smaller than this, an element is nearly straight.
     #[serde(serialize_with = "literal")]
     pub straight_half: f64,
+    /// One whose box is larger than this is *bent*: a thin one, which curves by more than its thickness. Its neighbours
+    /// then have nearly the same box, and only Newton's method tells them apart.
+    #[serde(serialize_with = "literal")]
+    pub bent_half: f64,
+    /// Of what a box has beyond that, this share still belongs to its *core*, which has the straightened element.
+    #[serde(serialize_with = "literal")]
+    pub core_share: f64,
     /// Elements that are guessed before all candidates are tried.
     pub hops: usize,
     /// Elements that one guess looks at.

@@ -24,10 +24,11 @@ impl Directory {
     }
 
     pub fn for_each_hull(&self, x: Vector<3>, mut visit: impl FnMut(usize)) {
-        let margin = Margin { distance: 0.0, rounding: self.rounding * largest(x) };
+        let rounding = self.rounding * largest(x);
+        let margin = Margin::Wide { distance: 0.0, rounding };
         if is_finite(x) {
             self.tree.walk_near(self.level, x, margin, &mut |hull| {
-                if self.tree.elements[hull as usize].may_be_within(margin.rounding, x) {
+                if self.tree.elements[hull as usize].may_be_within(rounding, x) {
                     visit(hull as usize);
                 }
                 ControlFlow::Continue(margin)

@@ -113,11 +113,12 @@ impl<const D: usize> Element<D> {
         self.size > 0.0 && (0..D).all(|k| local[k].abs() <= f64::from(self.half[k]) + distance * rates[k])
     }
 
-    /// Whether it is worth trying as a hint. Where it is nearly straight, its frame is the better judge.
-    pub fn is_likely(&self, search: &Search, x: Vector<D>) -> bool {
-        let bounds =
-            self.half.map(f64::from).map(|half| if half < search.straight_half { 1.0 } else { half });
-        self.size > 0.0 && self.frame.local(x).iter().zip(bounds).all(|(local, bound)| local.abs() <= bound)
+    /// Whether a point with these coordinates in its frame is worth an attempt. Along an axis where its box is
+    /// smaller than `straight`, the frame is the better judge.
+    #[inline(always)]
+    pub fn is_likely(&self, local: Vector<D>, straight: f64) -> bool {
+        let bounds = self.half.map(f64::from).map(|half| if half < straight { 1.0 } else { half });
+        (0..D).fold(self.size > 0.0, |holds, k| holds & (local[k].abs() <= bounds[k]))
     }
 }
 

@@ -27,7 +27,8 @@ pub(super) struct Attempt {
 pub(super) struct Outcome<const D: usize> {
     pub verdict: Verdict,
     /// The reference coordinates. After a miss, where the point would be if the element were straightened into its
-    /// frame. Neighbours bend alike, so that is the better place to look for the next guess.
+    /// frame. Neighbours bend alike, so that is the better place to look for the next guess. It is drawn towards the
+    /// middle of the face, away from the gaps between the neighbours' frames.
     pub place: Vector<D>,
 }
 
@@ -126,6 +127,7 @@ impl<const D: usize> Mesh<D> {
                     place: xi,
                 }
             } else {
+                let xi = xi.map(|xi| if xi.abs() < 1.0 { 0.5 * xi } else { xi });
                 let straight = plus_times(times(&element.edges(), xi), element.size, each!(|k| gap[k][lane]));
                 let place = plus_times(element.frame.origin, 1.0, straight);
                 Outcome {

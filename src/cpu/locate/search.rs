@@ -7,13 +7,12 @@ use super::Findings;
 use super::algebra::{Vector, is_finite, largest};
 use super::mesh::Mesh;
 use super::newton::{Attempt, Outcome, Verdict};
-use super::walk::Margin;
+use super::walk::{Margin, NO_ELEMENT};
 use crate::cpu::sort::sort_by_key;
 use crate::spec::{MeshForm, Scalar, Status};
 
 /// So many points, with their elements, stay in the cache.
 const BATCH: usize = 4096;
-const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct Hit<const D: usize> {
@@ -36,7 +35,7 @@ struct Batch<'a, const D: usize> {
 
 impl<const D: usize> Hit<D> {
     const NONE: Self =
-        Self { elem: NONE, xi: [f64::NAN; D], distance: f64::INFINITY, status: Status::NotFound };
+        Self { elem: NO_ELEMENT, xi: [f64::NAN; D], distance: f64::INFINITY, status: Status::NotFound };
 
     fn inside(elem: u32, xi: Vector<D>) -> Self {
         Self { elem, xi, distance: 0.0, status: Status::Inside }
@@ -113,15 +112,19 @@ impl<const D: usize> Batch<'_, D> {
         for ((&x, &elem), index) in
             self.points.iter().zip(hints).zip(0..).filter(|((x, _), _)| is_finite(**x))
         {
-            if tree.elements.get(elem as usize).is_some_and(|element| element.is_likely(search, x)) {
+            if tree
+                .elements
+                .get(elem as usize)
+                .is_some_and(|element| element.is_likely(element.frame.local(x), search.straight_half))
+            {
                 self.attempts.push(Attempt { elem, index });
             } else {
-                aims.push((x, NONE));
+                aims.push((x, NO_ELEMENT));
                 indices.push(index);
             }
         }
         for _ in 0..search.hops {
-            tree.guess(*level, &aims, search.guess_leaves, &mut guesses);
+            tree.guess(*level, search, &aims, &mut guesses);
             for (guess, index) in guesses.drain(..).zip(indices.drain(..)) {
                 match guess {
                     Some(elem) => self.attempts.push(Attempt { elem, index }),
@@ -169,7 +172,7 @@ impl<const D: usize> Batch<'_, D> {
             }
         }
         for index in unsettled.into_iter().map(|index| index as usize) {
-            if self.hits[index].elem == NONE || (may_have_missed[index] && !is_deep[index]) {
+            if self.hits[index].elem == NO_ELEMENT || (may_have_missed[index] && !is_deep[index]) {
                 mesh.approach(self.points[index], &mut self.hits[index]);
             }
         }
@@ -203,13 +206,13 @@ impl<const D: usize> Mesh<D> {
     /// those distances. A visit gives the reach from then on.
     fn for_each_candidate(&self, x: Vector<D>, mut reach: f64, mut visit: impl FnMut(u32, f64) -> f64) {
         let rounding = self.rounding(x);
-        self.tree.walk_near(self.level, x, Margin { distance: reach, rounding }, &mut |elem| {
+        self.tree.walk_near(self.level, x, Margin::Wide { distance: reach, rounding }, &mut |elem| {
             let element = &self.tree.elements[elem as usize];
             let limit = reach.min(self.border * element.size) + rounding;
             if element.may_be_within(limit, x) {
                 reach = visit(elem, limit);
             }
-            ControlFlow::Continue(Margin { distance: reach, rounding })
+            ControlFlow::Continue(Margin::Wide { distance: reach, rounding })
         });
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Node<const D: usize> {
     pub high: [[f32; CHILDREN]; D],
     /// By how much the elements' borders may stick out of those boxes.
     pub reach: [f32; D],
+    /// And by how much the boxes can shrink, and still hold the elements' cores.
+    pub bulge: [f32; D],
 }
 
 /// A range's upper half is where normal · x ≥ offset.
@@ -49,6 +51,7 @@ impl<const D: usize> Tree<D> {
             low: [[f32::INFINITY; CHILDREN]; D],
             high: [[f32::NEG_INFINITY; CHILDREN]; D],
             reach: [0.0; D],
+            bulge: [f32::MAX; D],
         };
         let mut items: Vec<_> = (0..shape.num_slots as u32).map(|elem| (0.0, elem)).collect();
         let mut tree = Self {
@@ -140,12 +143,17 @@ impl<const D: usize> Tree<D> {
                     (&mut nodes[slot >> shift], (slot >> (shift - TreeShape::NODE_BITS)) % CHILDREN);
                 let (centre, rates) = (node.frame.local(element.frame.origin), node.frame.rates());
                 let half = extent(&node.frame, element, element.half.map(f64::from));
+                let excess = element
+                    .half
+                    .map(|half| (1.0 - search.core_share) * (f64::from(half) - search.bent_half).max(0.0));
+                let bulge = if largest(excess) > 0.0 { extent(&node.frame, element, excess) } else { excess };
                 let rounding = search.tolerance
                     * (largest(minus(element.frame.origin, node.frame.origin)) + element.size);
                 for k in 0..D {
                     let half = half[k] + rounding * rates[k];
                     node.low[k][child] = node.low[k][child].min((centre[k] - half) as f32);
                     node.high[k][child] = node.high[k][child].max((centre[k] + half) as f32);
+                    node.bulge[k] = node.bulge[k].min(bulge[k] as f32);
                     node.reach[k] = node.reach[k].max((border * element.size * rates[k]) as f32);
                 }
             }

@@ -5,20 +5,24 @@ use std::ops::ControlFlow;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, mask32x8};
 
-use super::algebra::{Vector, dot, each, largest};
+use super::algebra::{Vector, dot, each};
 use super::tree::{Node, Tree};
-use crate::spec::TreeShape;
+use crate::spec::{Search, TreeShape};
 
+pub(super) const NO_ELEMENT: u32 = u32::MAX;
 const NODE_BITS: u32 = TreeShape::NODE_BITS;
 /// A tree with 2³¹ slots has 11. This many bytes are compared at once.
 const MAX_LEVELS: usize = 16;
 
-/// How far from a box a point may be for the walk to enter it.
+/// Which boxes a walk enters.
 #[derive(Clone, Copy)]
-pub(super) struct Margin {
-    /// It counts only as far as the elements' borders reach.
-    pub distance: f64,
-    pub rounding: f64,
+pub(super) enum Margin {
+    /// Those that have the point.
+    None,
+    /// Those whose cores have it.
+    Cores,
+    /// Those within `rounding`, plus `distance` as far as their elements' borders reach.
+    Wide { distance: f64, rounding: f64 },
 }
 
 /// Lists the elements whose boxes are near a point, the likeliest first.
@@ -44,7 +48,7 @@ impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
     }
 
     #[inline(always)]
-    fn next(&mut self, simd: S, margin: Option<Margin>) -> Option<u32> {
+    fn next(&mut self, simd: S, margin: Margin) -> Option<u32> {
         while self.is_new || self.leaf.is_none() && self.waiting != [0; MAX_LEVELS] {
             self.step(simd, margin);
         }
@@ -53,7 +57,7 @@ impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
 
     /// Enters one child, after going back up as far as need be.
     #[inline(always)]
-    fn step(&mut self, simd: S, margin: Option<Margin>) {
+    fn step(&mut self, simd: S, margin: Margin) {
         let nodes = &self.tree.nodes[self.tree.levels[self.level].clone()];
         if let Some(node) = nodes.get(self.range).filter(|_| self.is_new) {
             (self.waiting[self.level], self.scores[self.level]) = node.children_near(simd, self.x, margin);
@@ -81,19 +85,20 @@ impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
 impl<const D: usize> Node<D> {
     /// A bit for each, and how far the point is from the middle of every child's box.
     #[inline(always)]
-    fn children_near<S: Simd>(&self, simd: S, x: Vector<D>, margin: Option<Margin>) -> (u8, f32x8<S>) {
+    fn children_near<S: Simd>(&self, simd: S, x: Vector<D>, margin: Margin) -> (u8, f32x8<S>) {
         let (local, mut near, mut scores) = (self.frame.local(x), u8::MAX, f32x8::splat(simd, 0.0));
         for (k, local) in local.into_iter().enumerate() {
             let slack = match margin {
-                Some(Margin { distance, rounding }) => {
+                Margin::Wide { distance, rounding } => {
                     let rate = self.frame.rates()[k];
                     (distance * rate).min(self.reach[k].into()) + rounding * rate
                 }
-                None => -0.0,
+                Margin::Cores => -f64::from(self.bulge[k]),
+                Margin::None => 0.0,
             };
             let (low, high) = (f32x8::load_array(simd, self.low[k]), f32x8::load_array(simd, self.high[k]));
-            near &= (low.simd_le((local + slack) as f32) & high.simd_ge((local - slack) as f32))
-                .to_bitmask() as u8;
+            near &= (low.simd_le((local + slack) as f32) & high.simd_ge((local - slack) as f32)).to_bitmask()
+                as u8;
             let offset = (low + high - 2.0 * local as f32) * (high - low).approximate_recip();
             scores = offset.mul_add(offset, scores);
         }
@@ -112,23 +117,23 @@ impl<const D: usize> Tree<D> {
     ) {
         dispatch!(level, simd => {
             let (mut walk, mut margin) = (Walk::new(simd, self, x), margin);
-            while let Some(elem) = walk.next(simd, Some(margin)) {
+            while let Some(elem) = walk.next(simd, margin) {
                 let ControlFlow::Continue(next) = visit(elem) else { return };
                 margin = next;
             }
         });
     }
 
-    /// For each place and an element that has been tried, adds the first other element whose frame has it within ±1.
-    /// Failing that, the nearest to doing so among the first few.
+    /// For each place, adds the first element that is likely to have it. Failing that, the nearest to being so among the
+    /// first few. A place comes with the element that has straightened it, if any, which is not guessed again.
     pub fn guess(
         &self,
         level: Level,
+        search: &Search,
         aims: &[(Vector<D>, u32)],
-        leaves: usize,
         guesses: &mut Vec<Option<u32>>,
     ) {
-        dispatch!(level, simd => self.guess_in_groups(simd, aims, leaves, guesses));
+        dispatch!(level, simd => self.guess_in_groups(simd, search, aims, guesses));
     }
 
     /// Each step of a walk waits for the one before it, so several walks take turns on their way down.
@@ -136,47 +141,41 @@ impl<const D: usize> Tree<D> {
     fn guess_in_groups<S: Simd>(
         &self,
         simd: S,
+        search: &Search,
         aims: &[(Vector<D>, u32)],
-        leaves: usize,
         guesses: &mut Vec<Option<u32>>,
     ) {
         const GROUP: usize = 16;
+        let margin = |tried| if tried == NO_ELEMENT { Margin::None } else { Margin::Cores };
         let mut walks = [Walk::new(simd, self, [0.0; D]); GROUP];
         for aims in aims.chunks(GROUP) {
-            let walks = &mut walks[..aims.len()];
             for (walk, aim) in walks.iter_mut().zip(aims) {
                 (walk.x, walk.waiting, walk.level, walk.range, walk.is_new) =
                     (aim.0, [0; MAX_LEVELS], 0, 0, true);
             }
             for _ in &self.levels {
-                for walk in walks.iter_mut() {
-                    walk.step(simd, None);
+                for (walk, &(_, tried)) in walks.iter_mut().zip(aims) {
+                    walk.step(simd, margin(tried));
                 }
             }
-            for (walk, &(_, tried)) in walks.iter_mut().zip(aims) {
-                guesses.push(self.best_leaf(simd, walk, tried, leaves));
+            for (walk, &(x, tried)) in walks.iter_mut().zip(aims) {
+                let straight = if tried == NO_ELEMENT { search.bent_half } else { f64::INFINITY };
+                let mut best = (f64::INFINITY, None);
+                for _ in 0..search.guess_leaves {
+                    let Some(elem) = walk.next(simd, margin(tried)) else { break };
+                    let (element, local) =
+                        (&self.elements[elem as usize], self.elements[elem as usize].frame.local(x));
+                    if elem != tried && element.is_likely(local, straight) {
+                        best.1 = Some(elem);
+                        break;
+                    }
+                    let rates = element.frame.rates();
+                    let distance = each!(|k| (local[k].abs() - 1.0).max(0.0) / rates[k]).iter().sum();
+                    best = if elem != tried && distance < best.0 { (distance, Some(elem)) } else { best };
+                }
+                guesses.push(best.1);
             }
         }
-    }
-
-    #[inline(always)]
-    fn best_leaf<S: Simd>(&self, simd: S, walk: &mut Walk<S, D>, tried: u32, leaves: usize) -> Option<u32> {
-        let (x, mut best) = (walk.x, (f64::INFINITY, None));
-        for _ in 0..leaves {
-            let Some(elem) = walk.next(simd, None) else { break };
-            let element = &self.elements[elem as usize];
-            if elem == tried || element.size == 0.0 {
-                continue;
-            }
-            let local = element.frame.local(x);
-            if largest(local) <= 1.0 {
-                return Some(elem);
-            }
-            let rates = element.frame.rates();
-            let distance = each!(|k| (local[k].abs() - 1.0).max(0.0) / rates[k]).iter().sum();
-            best = if distance < best.0 { (distance, Some(elem)) } else { best };
-        }
-        best.1
     }
 
     /// Replaces each point's key by the range that it is in, `depth` splits down. Going level by level lets the

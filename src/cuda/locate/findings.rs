@@ -7,13 +7,12 @@ use crate::codegen::Stage;
 use crate::cuda::function::arguments;
 use crate::cuda::indices::Indices;
 use crate::cuda::memory::{Address, Growing};
-use crate::cuda::point_set::SetArgument;
-use crate::cuda::sort::ITEM_BYTES;
+use crate::cuda::sort::{Amount, ITEM_BYTES};
 use crate::cuda::stream::Stream;
 use crate::error::Result;
 use crate::spec::LocateSpec;
 
-/// So few points leave most of a GPU idle. They are neither sorted, nor searched in two launches.
+/// So few points leave most of a GPU idle. They are neither sorted, nor searched in two rounds.
 const FEW_POINTS: usize = 32_768;
 /// Sorting more finely than this gains nothing for a warp.
 const POINTS_PER_KEY: usize = 16;
@@ -120,21 +119,30 @@ impl Findings {
         let (mesh, hops, are_few) = (locator.mesh, spec.search().hops as i32, num_points <= FEW_POINTS);
         let key_bits =
             if are_few { 0 } else { mesh.slot_bits.min((num_points / POINTS_PER_KEY).ilog2() + 1) };
-        // Hints come in no order, and a warp that reads several large elements is several times slower.
-        let sorts_again = !are_few && (num_hints > 0 || locator.records.are_large());
-        let set = SetArgument::of_items(locator.unsorted, num_points);
         // SAFETY: these are the templates' parameters, and the arrays have just been sized.
         unsafe {
             let launch = |stage, arguments: &[_]| locator.launch(stream, stage, num_points, arguments);
-            let sort = |key_bits, items| locator.sorter.sort(stream, &set, key_bits, items, counts);
+            let sort = |len, key_bits, items| {
+                locator.sorter.sort(
+                    stream,
+                    Amount { descents: 0, len, most: num_points },
+                    key_bits,
+                    items,
+                    counts,
+                )
+            };
+            // A warp that reads several large elements is several times slower.
+            let round = |len, [first_hop, end_hop]: [i32; 2], is_scattered: bool, items: [Address; 2]| {
+                launch(Stage::Guess, arguments![mesh, query, items[0], first_hop])?;
+                let sorts = !are_few && (is_scattered || locator.records.are_large());
+                let [sorted, _] = sort(len, if sorts { mesh.slot_bits } else { 0 }, items)?;
+                launch(Stage::Quick, arguments![mesh, query, sorted, first_hop, end_hop])
+            };
             launch(Stage::Keys, arguments![mesh, query, first_items, key_bits])?;
-            let by_place = sort(key_bits, [first_items, second_items])?;
-            launch(Stage::Guess, arguments![mesh, query, by_place[0]])?;
-            let [sorted, _] = sort(if sorts_again { mesh.slot_bits } else { 0 }, by_place)?;
-            let first_end = if are_few { hops } else { 1 };
-            launch(Stage::Quick, arguments![mesh, query, sorted, 0_i32, first_end])?;
-            if first_end < hops {
-                launch(Stage::Quick, arguments![mesh, query, sorted, first_end, hops])?;
+            let by_place = sort(0, key_bits, [first_items, second_items])?;
+            round(0, [0, if are_few { hops } else { 1 }], num_hints > 0, by_place)?;
+            if !are_few {
+                round(query.missed.len, [1, hops], false, by_place)?;
             }
             launch(Stage::Unpack, arguments![mesh, query])?;
             launch(Stage::Thorough, arguments![mesh, query])

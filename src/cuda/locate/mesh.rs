@@ -5,8 +5,7 @@ use std::sync::Arc;
 use crate::codegen::{KernelId, MAX_DIGIT_BITS, Records, Stage};
 use crate::cuda::function::{Argument, Function, arguments};
 use crate::cuda::memory::{Address, Growing};
-use crate::cuda::point_set::SetArgument;
-use crate::cuda::sort::{ITEM_BYTES, Sorter};
+use crate::cuda::sort::{Amount, ITEM_BYTES, Sorter};
 use crate::cuda::stream::Stream;
 use crate::error::Result;
 use crate::spec::{KernelSpec, MeshForm, Scalar, TreeShape};
@@ -45,8 +44,6 @@ pub(crate) struct Locator {
     /// By [`Stage`].
     functions: Vec<Arc<Function>>,
     pub(super) sorter: Sorter,
-    /// A point set's summary that has descents, so that sorts are not skipped.
-    pub(super) unsorted: Address,
     pub(super) records: Records,
     items: [Address; 2],
     counts: Address,
@@ -59,11 +56,10 @@ impl Locator {
         let functions = stream.gpu.functions(&KernelId::all_of(&KernelSpec::Locate(form.spec)))?;
         let (sorter, records) = (Sorter::new(stream, form.spec.precision)?, Records::new(&form.spec));
         let (num_elem, shape, mut memory) = (form.num_elem, form.tree(), Growing::default());
-        let [unsorted, counts, first_items, second_items, planes, nodes, elements, seeds, modes] = memory
+        let [counts, first_items, second_items, planes, nodes, elements, seeds, modes] = memory
             .reserve_parts(
                 stream,
                 [
-                    size_of_val(&SetArgument::UNSORTED),
                     sorter.scratch_bytes(stream, num_elem),
                     num_elem * ITEM_BYTES,
                     num_elem * ITEM_BYTES,
@@ -74,8 +70,6 @@ impl Locator {
                     num_elem * records.modes,
                 ],
             )?;
-        // SAFETY: that part has just been sized.
-        unsafe { stream.write(&SetArgument::UNSORTED, unsorted) }?;
         stream.reserve_fault_word()?;
         let (middle, half) = form.middle_and_half();
         let mesh = MeshArgument {
@@ -97,7 +91,6 @@ impl Locator {
             mesh,
             functions,
             sorter,
-            unsorted,
             records,
             items: [first_items, second_items],
             counts,
@@ -121,7 +114,7 @@ impl Locator {
             return Ok(());
         }
         let table: Vec<_> = form.to_modes.iter().copied().map(T::from_f64).collect();
-        let set = SetArgument::of_items(self.unsorted, num_elem);
+        let amount = Amount { most: num_elem, ..Amount::default() };
         // Graded meshes need far more bits than their elements' numbers have.
         let key_bits = (shape.slot_bits() + 12).next_multiple_of(MAX_DIGIT_BITS).min(i32::BITS - 1);
         // SAFETY: these are the templates' parameters, and the arrays have been sized for this form.
@@ -148,7 +141,7 @@ impl Locator {
                 )?;
                 if (1..=shape.slot_bits()).contains(&shift) {
                     self.launch(stream, Stage::Rank, num_elem, arguments![mesh, level, items[0], key_bits])?;
-                    items = self.sorter.sort(stream, &set, key_bits, items, self.counts)?;
+                    items = self.sorter.sort(stream, amount, key_bits, items, self.counts)?;
                 }
             }
             self.mesh.slots = items[0];

@@ -219,7 +219,7 @@ fn collapsed_faces(device: &Device) {
 
 /// A GPU sorts so many, and searches them in two launches. A point's result does not depend on the others.
 fn many_points(device: &Device) {
-    let mesh = Mesh::lobatto(&[25, 21], 2, wavy(2)).scrambled();
+    let mesh = Mesh::lobatto(&[25, 21], 8, wavy(2)).scrambled();
     let mut points = mesh.points(33_000);
     (points[7], points[32_999]) = ([f64::NAN, 0.5, 0.0], [1.0001, 0.5, 0.0]);
     let (locator, all) = (mesh.locator::<f64>(device), by_axis(2, &points));
