@@ -42,11 +42,15 @@ impl<T: Scalar> Answers<T> {
         &self.coords[index * self.dim..][..self.dim]
     }
 
-    /// Whether the point is so deep in its element that no other rank need be asked.
-    pub fn is_certain(&self, index: usize, form: &MeshForm) -> bool {
-        let ((middle, half), depth) = (form.middle_and_half(), form.spec.precision.rounding().cbrt());
-        self.statuses[index] == Status::Inside as i32
-            && self.coords_of(index).iter().all(|&xi| (xi.into() - middle).abs() < (1.0 - depth) * half)
+    /// The points that are not so deep in an element that no other rank need be asked.
+    pub fn doubtful(&self, form: &MeshForm) -> Vec<usize> {
+        let (middle, half) = form.middle_and_half();
+        let inner = (1.0 - form.spec.precision.rounding().cbrt()) * half;
+        let is_deep = |index: usize| {
+            self.statuses[index] == Status::Inside as i32
+                && self.coords_of(index).iter().all(|&xi| (xi.into() - middle).abs() < inner)
+        };
+        (0..self.len()).filter(|&index| !is_deep(index)).collect()
     }
 
     /// To that rank, if it has the point at that distance.

@@ -19,7 +19,7 @@ use crate::spec::{Hull, Scalar, TreeShape};
 
 /// Every rank keeps about so many boxes around the parts of the mesh, and at least eight for each rank.
 const HULLS: usize = 16_384;
-const MAX_OWN_HULLS: usize = 512;
+const MAX_OWN_HULLS: usize = 64;
 /// A rank is asked about so many points at a time, or about `MIN_QUESTIONS` from each other rank.
 const QUESTIONS: usize = 1 << 20;
 const MIN_QUESTIONS: usize = 1024;
@@ -81,9 +81,7 @@ impl<'c, T: Scalar> DistributedLocator<'c, T> {
         let mut search_here = || {
             self.local.find_again(points.clone(), &mut found.asked_here)?;
             let answers = Answers::new(&found.asked_here, ranks.own())?;
-            let doubtful: Vec<_> = (0..answers.len())
-                .filter(|&index| !answers.is_certain(index, &self.local.index.form))
-                .collect();
+            let doubtful = answers.doubtful(&self.local.index.form);
             let places =
                 if doubtful.is_empty() { Vec::new() } else { self.download(&points, &found.asked_here)? };
             Ok((answers, doubtful, places))

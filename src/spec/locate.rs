@@ -67,8 +67,9 @@ impl LocateSpec {
             straight_half: 1.25,
             bent_half: 3.0,
             core_share: 0.01,
-            hops: 5,
-            guess_leaves: 16,
+            hops: 6,
+            rounds: 3,
+            guess_leaves: 12,
             max_starts: 6,
             seeds: if self.p < 5 { 0 } else { (self.p - 1).min(6) },
             twisted_starts: 4,
@@ -94,7 +95,7 @@ pub(crate) struct Search {
     pub coarse_steps: usize,
     pub newton_steps: usize,
     pub descent_steps: usize,
-    /// Along an axis where its box is smaller than this, an element is nearly straight.
+    /// An element whose box is smaller than this, in its frame, is nearly straight.
     #[serde(serialize_with = "literal")]
     pub straight_half: f64,
     /// One whose box is larger than this is *bent*: a thin one, which curves by more than its thickness. Its neighbours
@@ -106,6 +107,8 @@ pub(crate) struct Search {
     pub core_share: f64,
     /// Elements that are guessed before all candidates are tried.
     pub hops: usize,
+    /// Launches over which a GPU spreads those.
+    pub rounds: usize,
     /// Elements that one guess looks at.
     pub guess_leaves: usize,
     /// The most starting points along each axis of a strongly curved element.

@@ -113,11 +113,12 @@ impl<const D: usize> Element<D> {
         self.size > 0.0 && (0..D).all(|k| local[k].abs() <= f64::from(self.half[k]) + distance * rates[k])
     }
 
-    /// Whether a point with these coordinates in its frame is worth an attempt. Along an axis where its box is
-    /// smaller than `straight`, the frame is the better judge.
+    /// Whether a point with these coordinates in its frame is worth an attempt. Where its box is smaller than
+    /// `straight`, the frame is the better judge.
     #[inline(always)]
     pub fn is_likely(&self, local: Vector<D>, straight: f64) -> bool {
-        let bounds = self.half.map(f64::from).map(|half| if half < straight { 1.0 } else { half });
+        let half = self.half.map(f64::from);
+        let bounds = if largest(half) < straight { [1.0; D] } else { half };
         (0..D).fold(self.size > 0.0, |holds, k| holds & (local[k].abs() <= bounds[k]))
     }
 }

@@ -6,14 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::algebra::{Vector, dot, each, invert, is_finite, minus, plus_times, scaled, times};
 use super::mesh::Mesh;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
-    Misses,
-    Touches,
-    /// No neighbour contains the point too.
-    Deep,
-}
+use super::walk::{Aim, Margin};
 
 /// One point and one element.
 #[derive(Clone, Copy)]
@@ -24,12 +17,13 @@ pub(super) struct Attempt {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Outcome<const D: usize> {
-    pub verdict: Verdict,
-    /// The reference coordinates. After a miss, where the point would be if the element were straightened into its
-    /// frame. Neighbours bend alike, so that is the better place to look for the next guess. It is drawn towards the
-    /// middle of the face, away from the gaps between the neighbours' frames.
-    pub place: Vector<D>,
+pub(super) enum Outcome<const D: usize> {
+    /// If the point is *deep*, no neighbour contains it too.
+    Contains {
+        xi: Vector<D>,
+        is_deep: bool,
+    },
+    Misses(Aim<D>),
 }
 
 impl<const D: usize> Mesh<D> {
@@ -119,23 +113,38 @@ impl<const D: usize> Mesh<D> {
         }
 
         let (contains, deep) = (contains.to_bitmask(), deep.to_bitmask());
-        for (lane, attempt) in lanes.iter().enumerate() {
+        for (lane, &attempt) in lanes.iter().enumerate() {
             let xi = each!(|k| xi[k][lane]);
             outcomes.push(if contains >> lane & 1 == 1 {
-                Outcome {
-                    verdict: if deep >> lane & 1 == 1 { Verdict::Deep } else { Verdict::Touches },
-                    place: xi,
-                }
+                Outcome::Contains { xi, is_deep: deep >> lane & 1 == 1 }
             } else {
-                let xi = xi.map(|xi| if xi.abs() < 1.0 { 0.5 * xi } else { xi });
-                let straight = plus_times(times(&element.edges(), xi), element.size, each!(|k| gap[k][lane]));
-                let place = plus_times(element.frame.origin, 1.0, straight);
-                Outcome {
-                    verdict: Verdict::Misses,
-                    place: if is_finite(place) { place } else { points[attempt.index as usize] },
-                }
+                Outcome::Misses(self.aim(
+                    attempt.elem,
+                    points[attempt.index as usize],
+                    xi,
+                    each!(|k| gap[k][lane]),
+                ))
             });
         }
+    }
+
+    /// Where to look after a miss at `xi`, with the linear model's x − x(ξ). `aim` in `locate/newton.cu` has the reasons.
+    fn aim(&self, elem: u32, x: Vector<D>, xi: Vector<D>, gap: Vector<D>) -> Aim<D> {
+        let element = &self.tree.elements[elem as usize];
+        let is_bent = element.half.map(|half| f64::from(half) >= self.search.bent_half);
+        let sideways = each!(|k| if !is_bent[k] && xi[k].abs() == 1.0 { xi[k] / 8.0 } else { 0.0 });
+        let aim = if is_bent.contains(&true) && sideways != [0.0; D] {
+            Aim {
+                place: plus_times(x, 1.0, times(&element.edges(), sideways)),
+                tried: elem,
+                margin: Margin::Wide { distance: 0.0, rounding: element.size / 100.0 },
+            }
+        } else {
+            let drawn = xi.map(|xi| if xi.abs() < 1.0 { xi / 2.0 } else { xi });
+            let straight = plus_times(times(&element.edges(), drawn), element.size, gap);
+            Aim { place: plus_times(element.frame.origin, 1.0, straight), tried: elem, margin: Margin::Cores }
+        };
+        if is_finite(aim.place) { aim } else { Aim { place: x, ..aim } }
     }
 }
 

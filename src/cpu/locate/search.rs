@@ -6,13 +6,14 @@ use std::ops::ControlFlow;
 use super::Findings;
 use super::algebra::{Vector, is_finite, largest};
 use super::mesh::Mesh;
-use super::newton::{Attempt, Outcome, Verdict};
-use super::walk::{Margin, NO_ELEMENT};
+use super::newton::{Attempt, Outcome};
+use super::walk::{Aim, Margin};
 use crate::cpu::sort::sort_by_key;
 use crate::spec::{MeshForm, Scalar, Status};
 
 /// So many points, with their elements, stay in the cache.
 const BATCH: usize = 4096;
+const NO_ELEMENT: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct Hit<const D: usize> {
@@ -119,7 +120,7 @@ impl<const D: usize> Batch<'_, D> {
             {
                 self.attempts.push(Attempt { elem, index });
             } else {
-                aims.push((x, NO_ELEMENT));
+                aims.push(Aim { place: x, tried: NO_ELEMENT, margin: Margin::None });
                 indices.push(index);
             }
         }
@@ -134,14 +135,16 @@ impl<const D: usize> Batch<'_, D> {
             aims.clear();
             self.attempt();
             for (attempt, outcome) in self.attempts.drain(..).zip(&self.outcomes) {
-                match outcome.verdict {
-                    Verdict::Misses => {
-                        aims.push((outcome.place, attempt.elem));
+                match *outcome {
+                    Outcome::Misses(aim) => {
+                        aims.push(aim);
                         indices.push(attempt.index);
                     }
-                    _ => self.hits[attempt.index as usize] = Hit::inside(attempt.elem, outcome.place),
+                    Outcome::Contains { xi, is_deep } => {
+                        self.hits[attempt.index as usize] = Hit::inside(attempt.elem, xi);
+                        self.unsettled.extend((!is_deep).then_some(attempt.index));
+                    }
                 }
-                self.unsettled.extend((outcome.verdict == Verdict::Touches).then_some(attempt.index));
             }
         }
         self.unsettled.extend(indices);
@@ -163,11 +166,14 @@ impl<const D: usize> Batch<'_, D> {
             }
             self.attempt();
             for (Attempt { elem, index }, outcome) in self.attempts.drain(..).zip(&self.outcomes) {
-                is_deep[index as usize] |= outcome.verdict == Verdict::Deep;
-                if outcome.verdict == Verdict::Misses {
-                    may_have_missed[index as usize] |= mesh.tree.elements[elem as usize].starts > 1;
-                } else if elem < self.hits[index as usize].elem {
-                    self.hits[index as usize] = Hit::inside(elem, outcome.place);
+                let index = index as usize;
+                let Outcome::Contains { xi, is_deep: deep } = *outcome else {
+                    may_have_missed[index] |= mesh.tree.elements[elem as usize].starts > 1;
+                    continue;
+                };
+                is_deep[index] |= deep;
+                if elem < self.hits[index].elem {
+                    self.hits[index] = Hit::inside(elem, xi);
                 }
             }
         }

@@ -9,10 +9,18 @@ use super::algebra::{Vector, dot, each};
 use super::tree::{Node, Tree};
 use crate::spec::{Search, TreeShape};
 
-pub(super) const NO_ELEMENT: u32 = u32::MAX;
 const NODE_BITS: u32 = TreeShape::NODE_BITS;
 /// A tree with 2³¹ slots has 11. This many bytes are compared at once.
 const MAX_LEVELS: usize = 16;
+
+/// Where to look for a point.
+#[derive(Clone, Copy)]
+pub(super) struct Aim<const D: usize> {
+    pub place: Vector<D>,
+    /// It is not guessed again.
+    pub tried: u32,
+    pub margin: Margin,
+}
 
 /// Which boxes a walk enters.
 #[derive(Clone, Copy)]
@@ -124,15 +132,9 @@ impl<const D: usize> Tree<D> {
         });
     }
 
-    /// For each place, adds the first element that is likely to have it. Failing that, the nearest to being so among the
-    /// first few. A place comes with the element that has straightened it, if any, which is not guessed again.
-    pub fn guess(
-        &self,
-        level: Level,
-        search: &Search,
-        aims: &[(Vector<D>, u32)],
-        guesses: &mut Vec<Option<u32>>,
-    ) {
+    /// For each aim, adds the first element that is likely to have it. Failing that, the nearest to being so among the
+    /// first few.
+    pub fn guess(&self, level: Level, search: &Search, aims: &[Aim<D>], guesses: &mut Vec<Option<u32>>) {
         dispatch!(level, simd => self.guess_in_groups(simd, search, aims, guesses));
     }
 
@@ -142,27 +144,26 @@ impl<const D: usize> Tree<D> {
         &self,
         simd: S,
         search: &Search,
-        aims: &[(Vector<D>, u32)],
+        aims: &[Aim<D>],
         guesses: &mut Vec<Option<u32>>,
     ) {
         const GROUP: usize = 16;
-        let margin = |tried| if tried == NO_ELEMENT { Margin::None } else { Margin::Cores };
         let mut walks = [Walk::new(simd, self, [0.0; D]); GROUP];
         for aims in aims.chunks(GROUP) {
             for (walk, aim) in walks.iter_mut().zip(aims) {
                 (walk.x, walk.waiting, walk.level, walk.range, walk.is_new) =
-                    (aim.0, [0; MAX_LEVELS], 0, 0, true);
+                    (aim.place, [0; MAX_LEVELS], 0, 0, true);
             }
             for _ in &self.levels {
-                for (walk, &(_, tried)) in walks.iter_mut().zip(aims) {
-                    walk.step(simd, margin(tried));
+                for (walk, aim) in walks.iter_mut().zip(aims) {
+                    walk.step(simd, aim.margin);
                 }
             }
-            for (walk, &(x, tried)) in walks.iter_mut().zip(aims) {
-                let straight = if tried == NO_ELEMENT { search.bent_half } else { f64::INFINITY };
+            for (walk, &Aim { place: x, tried, margin }) in walks.iter_mut().zip(aims) {
+                let straight = if matches!(margin, Margin::Cores) { f64::INFINITY } else { search.bent_half };
                 let mut best = (f64::INFINITY, None);
                 for _ in 0..search.guess_leaves {
-                    let Some(elem) = walk.next(simd, margin(tried)) else { break };
+                    let Some(elem) = walk.next(simd, margin) else { break };
                     let (element, local) =
                         (&self.elements[elem as usize], self.elements[elem as usize].frame.local(x));
                     if elem != tried && element.is_likely(local, straight) {

@@ -12,17 +12,10 @@ use crate::cuda::stream::Stream;
 use crate::error::Result;
 use crate::spec::LocateSpec;
 
-/// So few points leave most of a GPU idle. They are neither sorted, nor searched in two rounds.
+/// So few points leave most of a GPU idle. They are neither sorted, nor searched in rounds.
 const FEW_POINTS: usize = 32_768;
 /// Sorting more finely than this gains nothing for a warp.
 const POINTS_PER_KEY: usize = 16;
-
-/// The `List` of `locate/query.cu`.
-#[repr(C)]
-struct List {
-    len: Address,
-    entries: Address,
-}
 
 /// The `Query` of `locate/query.cu`.
 #[repr(C)]
@@ -34,8 +27,9 @@ struct Query {
     distances: Address,
     records: Address,
     hints: Indices,
-    missed: List,
-    unsettled: List,
+    lens: Address,
+    missed: Address,
+    unsettled: Address,
     num_points: i32,
     num_hints: i32,
     point_stride: usize,
@@ -64,7 +58,7 @@ impl Findings {
         (arrays, num_points): (&[Address], usize),
         (hints, num_hints): (Indices, usize),
     ) -> Result<()> {
-        let (word, value) = (size_of::<i32>(), spec.precision.bytes());
+        let (word, value, rounds) = (size_of::<i32>(), spec.precision.bytes(), spec.search().rounds);
         // The elements come first, so that they stay where they are when the count changes.
         let [
             elements,
@@ -82,7 +76,7 @@ impl Findings {
             stream,
             [
                 num_points * word,
-                2 * word,
+                (rounds + 1) * word,
                 locator.sorter.scratch_bytes(stream, num_points),
                 num_points * ITEM_BYTES,
                 num_points * ITEM_BYTES,
@@ -110,13 +104,14 @@ impl Findings {
             distances,
             records,
             hints,
-            missed: List { len: lens, entries: missed },
-            unsettled: List { len: at(lens, word), entries: unsettled },
+            lens,
+            missed,
+            unsettled,
             num_points: num_points as i32,
             num_hints: num_hints.min(num_points) as i32,
             point_stride,
         };
-        let (mesh, hops, are_few) = (locator.mesh, spec.search().hops as i32, num_points <= FEW_POINTS);
+        let (mesh, are_few) = (locator.mesh, num_points <= FEW_POINTS);
         let key_bits =
             if are_few { 0 } else { mesh.slot_bits.min((num_points / POINTS_PER_KEY).ilog2() + 1) };
         // SAFETY: these are the templates' parameters, and the arrays have just been sized.
@@ -131,18 +126,17 @@ impl Findings {
                     counts,
                 )
             };
-            // A warp that reads several large elements is several times slower.
-            let round = |len, [first_hop, end_hop]: [i32; 2], is_scattered: bool, items: [Address; 2]| {
-                launch(Stage::Guess, arguments![mesh, query, items[0], first_hop])?;
-                let sorts = !are_few && (is_scattered || locator.records.are_large());
-                let [sorted, _] = sort(len, if sorts { mesh.slot_bits } else { 0 }, items)?;
-                launch(Stage::Quick, arguments![mesh, query, sorted, first_hop, end_hop])
-            };
             launch(Stage::Keys, arguments![mesh, query, first_items, key_bits])?;
-            let by_place = sort(0, key_bits, [first_items, second_items])?;
-            round(0, [0, if are_few { hops } else { 1 }], num_hints > 0, by_place)?;
-            if !are_few {
-                round(query.missed.len, [1, hops], false, by_place)?;
+            let (items, rounds) =
+                (sort(0, key_bits, [first_items, second_items])?, if are_few { 1 } else { rounds });
+            for round in 0..rounds {
+                launch(Stage::Guess, arguments![mesh, query, items[0], round as i32])?;
+                // A warp that reads several large elements is several times slower. The last round has few points.
+                let is_last = round + 1 == rounds;
+                let sorts = !is_last && (locator.records.are_large() || (round == 0 && num_hints > 0));
+                let len = if round == 0 { 0 } else { at(lens, round * word) };
+                let [sorted, _] = sort(len, if sorts { mesh.slot_bits } else { 0 }, items)?;
+                launch(Stage::Quick, arguments![mesh, query, sorted, round as i32, i32::from(is_last)])?;
             }
             launch(Stage::Unpack, arguments![mesh, query])?;
             launch(Stage::Thorough, arguments![mesh, query])
