@@ -69,7 +69,7 @@ impl LocateSpec {
             core_share: 0.01,
             hops: 6,
             rounds: 3,
-            guess_leaves: 12,
+            guess_leaves: 48,
             max_starts: 6,
             seeds: if self.p < 5 { 0 } else { (self.p - 1).min(6) },
             twisted_starts: 4,

@@ -132,8 +132,9 @@ impl<const D: usize> Mesh<D> {
     fn aim(&self, elem: u32, x: Vector<D>, xi: Vector<D>, gap: Vector<D>) -> Aim<D> {
         let element = &self.tree.elements[elem as usize];
         let is_bent = element.half.map(|half| f64::from(half) >= self.search.bent_half);
+        let is_stacked = element.half.iter().any(|&half| f64::from(half) >= 4.0 * self.search.bent_half);
         let sideways = each!(|k| if !is_bent[k] && xi[k].abs() == 1.0 { xi[k] / 8.0 } else { 0.0 });
-        let aim = if is_bent.contains(&true) && sideways != [0.0; D] {
+        let aim = if is_stacked && sideways != [0.0; D] {
             Aim {
                 place: plus_times(x, 1.0, times(&element.edges(), sideways)),
                 tried: elem,
