@@ -1,7 +1,7 @@
 //! Particles to the grid and back, over 100 steps: a cloud of charge drifts in a vortex.
 //!
 //! Each step gathers the grid's velocity at the particles, moves them, and deposits their charge on the grid. Here
-//! the host moves them. A simulation does that in a kernel of its own, and then nothing leaves the GPU.
+//! the host moves them and knows their elements. In `tracers`, nothing leaves the GPU.
 
 use std::array::from_fn;
 use std::f64::consts::PI;

@@ -96,6 +96,8 @@ pub use spec::{
 #[doc = include_str!("../docs/tensor.md")]
 #[doc = include_str!("../docs/non-tensor.md")]
 #[doc = include_str!("../docs/points.md")]
+#[doc = include_str!("../docs/locate.md")]
+#[cfg_attr(feature = "mpi", doc = include_str!("../docs/mpi.md"))]
 #[doc = include_str!("../docs/remap.md")]
 #[doc = include_str!("../docs/warm-up.md")]
 struct Manual;
