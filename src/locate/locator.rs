@@ -51,7 +51,7 @@ impl<T: Scalar> Locator<T> {
     }
 
     /// As [`find_into`](Self::find_into), for points that have moved a little: each first tries its previous element.
-    /// That is faster, and changes no result.
+    /// That is faster, and gives the same results.
     pub fn find_again<'a>(&self, points: impl Into<Positions<'a, T>>, found: &mut Found<T>) -> Result<()> {
         self.search::<i32>(points.into(), Hints::Previous, found)
     }

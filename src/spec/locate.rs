@@ -70,7 +70,7 @@ impl LocateSpec {
             hops: 6,
             rounds: 3,
             guess_leaves: 48,
-            max_starts: 6,
+            max_starts: if self.dim < 3 { 16 } else { 7 },
             seeds: if self.p < 5 { 0 } else { (self.p - 1).min(6) },
             twisted_starts: 4,
             samples: 32,
@@ -111,7 +111,7 @@ pub(crate) struct Search {
     pub rounds: usize,
     /// Elements that one guess looks at.
     pub guess_leaves: usize,
-    /// The most starting points along each axis of a strongly curved element.
+    /// A strongly curved element has at most so many gaps between its starting points along each axis.
     pub max_starts: usize,
     /// An element that needs so many is *twisted*. Its frame is no guide, so Newton's method starts from a seed.
     pub twisted_starts: usize,

@@ -66,6 +66,8 @@ template <class T> T max(T a, T b) { return a < b ? b : a; }
 template <class T> T fabs(T value) { return value < 0 ? -value : value; }
 inline double sqrt(double value) { return __builtin_sqrt(value); }
 inline float sqrt(float value) { return __builtin_sqrtf(value); }
+#define cospif(value) float(__builtin_cos(3.141592653589793 * (value)))
+#define fmaf __builtin_fmaf
 #define __fdividef(a, b) ((a) / (b))
 #define __int_as_float(bits) __builtin_bit_cast(float, bits)
 #define __float_as_int(value) __builtin_bit_cast(int, value)

@@ -18,17 +18,32 @@ pub struct Reader<'a> {
     path: &'a Path,
     file: NpyFile<BufReader<File>>,
     value_bytes: u64,
+    is_integer: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
+        Self::open_with(path, false)
+    }
+
+    /// It takes int32 and int64 too, which is how NumPy stores coordinates that are typed as whole numbers.
+    pub fn open_coordinates(path: &'a Path) -> Result<Self> {
+        Self::open_with(path, true)
+    }
+
+    fn open_with(path: &'a Path, takes_integers: bool) -> Result<Self> {
         let name = path.display();
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
         let file = NpyFile::new(BufReader::with_capacity(1 << 20, file))
             .with_context(|| format!("{name} is not a NumPy .npy file"))?;
         match file.dtype() {
             DType::Plain(kind) if kind.type_char() == TypeChar::Float && kind.size_field() <= 8 => {
-                Ok(Self { path, file, value_bytes: kind.size_field() })
+                Ok(Self { path, file, value_bytes: kind.size_field(), is_integer: false })
+            }
+            DType::Plain(kind)
+                if takes_integers && kind.type_char() == TypeChar::Int && kind.size_field() >= 4 =>
+            {
+                Ok(Self { path, file, value_bytes: kind.size_field(), is_integer: true })
             }
             other => bail!("{name} holds {}; expected float64, float32 or float16", other.descr()),
         }
@@ -58,8 +73,13 @@ impl<'a> Reader<'a> {
     /// The same of nodal values, within the limits.
     pub fn field_shape(&self) -> Result<(Shape, usize)> {
         let (shape, num_elem) = self.elements(0, FIELD_AXES)?;
-        let read_as =
-            || format!("{} has the shape {:?}, read as {FIELD_AXES}", self.path.display(), self.shape());
+        let read_as = || {
+            format!(
+                "{} has the shape {:?}, read as {FIELD_AXES} (a scalar field needs a first axis too, as u[None] has)",
+                self.path.display(),
+                self.shape()
+            )
+        };
         shape.validate().with_context(read_as).map(|()| (shape, num_elem))
     }
 
@@ -72,10 +92,12 @@ impl<'a> Reader<'a> {
     pub fn read<T: Scalar>(self) -> Result<Vec<T>> {
         let (path, shape) = (self.path, self.shape());
         let layout = IxDyn(&shape).set_f(self.file.order() == Order::Fortran);
-        let values = match self.value_bytes {
-            2 => self.convert::<npyz::half::f16, T>(),
-            4 => self.convert::<f32, T>(),
-            _ => self.convert::<f64, T>(),
+        let values = match (self.value_bytes, self.is_integer) {
+            (4, true) => self.convert::<i32, T>(f64::from),
+            (_, true) => self.convert::<i64, T>(|value| value as f64),
+            (2, _) => self.convert::<npyz::half::f16, T>(f64::from),
+            (4, _) => self.convert::<f32, T>(f64::from),
+            _ => self.convert::<f64, T>(f64::from),
         }?;
         let array = ArrayD::from_shape_vec(layout, values)
             .with_context(|| format!("{} has the impossible shape {shape:?}", path.display()))?;
@@ -86,12 +108,12 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn convert<Stored: npyz::Deserialize + Into<f64>, T: Scalar>(self) -> Result<Vec<T>> {
+    fn convert<Stored: npyz::Deserialize, T: Scalar>(self, widen: impl Fn(Stored) -> f64) -> Result<Vec<T>> {
         let (name, shape) = (self.path.display(), self.shape());
         let convert = |stored: std::io::Result<Stored>| {
-            let value = stored
-                .with_context(|| format!("{name} ends before its array of shape {shape:?} does"))?
-                .into();
+            let value = widen(
+                stored.with_context(|| format!("{name} ends before its array of shape {shape:?} does"))?,
+            );
             let rounded = T::from_f64(value);
             ensure!(
                 rounded.into().is_finite() || !value.is_finite(),

@@ -44,8 +44,11 @@ pub fn run(args: &Args) -> Result<()> {
     if !(0.0..=1.0).contains(&args.border) {
         return Err(WrongCall(format!("--border is {}; it must be from 0 to 1", args.border)).into());
     }
-    let files =
-        [npy::Reader::open(&args.mesh)?, npy::Reader::open(&args.field)?, npy::Reader::open(&args.points)?];
+    let files = [
+        npy::Reader::open(&args.mesh)?,
+        npy::Reader::open(&args.field)?,
+        npy::Reader::open_coordinates(&args.points)?,
+    ];
     let shapes = shapes(args, &files)?;
     let is_wide = files.iter().any(|file| file.precision() == Precision::F64);
     match args.precision.unwrap_or(if is_wide { Precision::F64 } else { Precision::F32 }) {
@@ -112,6 +115,11 @@ fn sample<T: Scalar + npyz::AutoSerialize>(
     let statuses = found.statuses()?;
     let count = |wanted| statuses.iter().filter(|&&status| status == wanted).count();
     eprintln!("{} of {} points are outside the mesh", count(Status::NotFound), statuses.len());
+    if count(Status::NotFound) > 0 && matches!(args.nodes, Nodes::Gauss | Nodes::ChebyshevGauss) {
+        eprintln!(
+            "curved elements on such nodes may have cracks between them; a wider --border closes those"
+        );
+    }
     if let near @ 1.. = count(Status::Border) {
         eprintln!("{near} more are on its border, and have the values of the nearest boundary point");
     }

@@ -1,7 +1,5 @@
 //! Which hulls hold a point: the tree of a mesh, with hulls for elements.
 
-use std::ops::ControlFlow;
-
 use fearless_simd::Level;
 
 use super::algebra::{Vector, each, is_finite, largest, plus_times, times};
@@ -25,13 +23,13 @@ impl Directory {
 
     pub fn for_each_hull(&self, x: Vector<3>, mut visit: impl FnMut(usize)) {
         let rounding = self.rounding * largest(x);
-        let margin = Margin::Wide { distance: 0.0, rounding };
+        let margin = Margin::Wide { distance: 0.0, always: rounding };
         if is_finite(x) {
             self.tree.walk_near(self.level, x, margin, &mut |hull| {
                 if self.tree.elements[hull as usize].may_be_within(rounding, x) {
                     visit(hull as usize);
                 }
-                ControlFlow::Continue(margin)
+                margin
             });
         }
     }

@@ -40,7 +40,7 @@ pub(super) struct Element<const D: usize> {
     pub slack: f32,
     /// And that of a linear model, over the square of a step.
     pub bend: f32,
-    /// Starting points along each axis that a descent needs to reach all of it.
+    /// Descents need a lattice with so many gaps along each axis; or for 1, a single start.
     pub starts: u32,
 }
 
@@ -66,7 +66,8 @@ impl<const D: usize> Element<D> {
         let linear: Matrix<D> = from_fn(|axis| from_fn(|dir| modes[p.pow(dir as u32)][axis] / unit));
         let lengths: Vector<D> = from_fn(|dir| length(column(&linear, dir)));
         let (inverse, determinant) = invert(&linear, 1.0);
-        let is_regular = determinant.abs() > search.tolerance * lengths.iter().product::<f64>();
+        let is_regular = determinant.abs() > 1e-14 * lengths.iter().product::<f64>()
+            && (0..D).all(|dir| search.tolerance * length(inverse[dir]) * lengths[dir] < 1.0);
         let axes = scaled(&if is_regular { inverse } else { diagonal(1.0) }, 1.0 / unit);
         let (frame, size) = (Frame { origin, axes }, 2.0 * unit * largest(lengths).max(1.0));
 

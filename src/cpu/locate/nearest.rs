@@ -1,10 +1,11 @@
 //! The place in one element that is nearest to a point, as in `locate/nearest.cu`. Lengths are in units of its size.
 
 use std::array::from_fn;
+use std::f64::consts::PI;
 
 use super::algebra::{Vector, column, dot, largest, length, minus, plus_times, scaled, times};
 use super::mesh::Mesh;
-use super::modes::{Tangent, on_lattice};
+use super::modes::Tangent;
 
 /// A place in the element, and how far it is from the point.
 #[derive(Clone, Copy)]
@@ -32,11 +33,14 @@ impl<const D: usize> Mesh<D> {
         if starts == 1 || best.distance <= self.search.tolerance {
             return best;
         }
-        let middles: Vec<_> = (0..starts.pow(D as u32)).map(|part| on_lattice(part, starts)).collect();
-        for (at, xi) in problem.at(&middles).to_vec().into_iter().zip(middles) {
+        // Like the nodes, they crowd towards the corners, where a map can change the fastest.
+        let along = |digit: usize| (PI * (digit % (starts + 1)) as f64 / starts as f64).cos();
+        let start = |index: usize| from_fn(|k| along(index / (starts + 1).pow(k as u32)));
+        let places: Vec<_> = (0..(starts + 1).pow(D as u32)).map(start).collect();
+        for (at, xi) in problem.at(&places).to_vec().into_iter().zip(places) {
             let limit = limit.min(best.distance);
             if best.distance > self.search.tolerance
-                && bounded_step(&at, xi, 1.0 / starts as f64).distance <= 0.5 * length(at.value) + limit
+                && bounded_step(&at, xi, 1.6 / starts as f64).distance <= 0.5 * length(at.value) + limit
             {
                 let place = problem.descend(xi, at, limit);
                 best = if place.distance < best.distance { place } else { best };

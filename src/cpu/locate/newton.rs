@@ -19,11 +19,9 @@ pub(super) struct Attempt {
 #[derive(Clone, Copy)]
 pub(super) enum Outcome<const D: usize> {
     /// If the point is *deep*, no neighbour contains it too.
-    Contains {
-        xi: Vector<D>,
-        is_deep: bool,
-    },
-    Misses(Aim<D>),
+    Contains { xi: Vector<D>, is_deep: bool },
+    /// It is *open* if the steps have ended without telling, as they may on the face of a sheared element.
+    Misses { aim: Aim<D>, is_open: bool },
 }
 
 impl<const D: usize> Mesh<D> {
@@ -91,7 +89,7 @@ impl<const D: usize> Mesh<D> {
                 let (moved, excess) = (largest::<S, D>(minus(next, xi)), minus(target, next));
                 let (curving, settled) =
                     (moved * moved * f64::from(element.bend), moved.simd_le(search.last_step));
-                let left = times(&jacobian, excess);
+                let left = minus(times(&jacobian, minus(xi, next)), residual);
                 let is_exact = settled & dot(left, left).simd_le(square);
                 let done = if is_coarse {
                     none
@@ -112,18 +110,14 @@ impl<const D: usize> Mesh<D> {
             }
         }
 
-        let (contains, deep) = (contains.to_bitmask(), deep.to_bitmask());
+        let (contains, deep, open) = (contains.to_bitmask(), deep.to_bitmask(), open.to_bitmask());
         for (lane, &attempt) in lanes.iter().enumerate() {
             let xi = each!(|k| xi[k][lane]);
             outcomes.push(if contains >> lane & 1 == 1 {
                 Outcome::Contains { xi, is_deep: deep >> lane & 1 == 1 }
             } else {
-                Outcome::Misses(self.aim(
-                    attempt.elem,
-                    points[attempt.index as usize],
-                    xi,
-                    each!(|k| gap[k][lane]),
-                ))
+                let aim = self.aim(attempt.elem, points[attempt.index as usize], xi, each!(|k| gap[k][lane]));
+                Outcome::Misses { aim, is_open: open >> lane & 1 == 1 }
             });
         }
     }
@@ -138,7 +132,7 @@ impl<const D: usize> Mesh<D> {
             Aim {
                 place: plus_times(x, 1.0, times(&element.edges(), sideways)),
                 tried: elem,
-                margin: Margin::Wide { distance: 0.0, rounding: element.size / 100.0 },
+                margin: Margin::Wide { distance: 0.0, always: element.size / 100.0 },
             }
         } else {
             let drawn = xi.map(|xi| if xi.abs() < 1.0 { xi / 2.0 } else { xi });

@@ -1,7 +1,6 @@
 //! The search, in the stages of `locate/quick.cu` and `locate/thorough.cu`, for a batch of nearby points at a time.
 
 use std::array::from_fn;
-use std::ops::ControlFlow;
 
 use super::Findings;
 use super::algebra::{Vector, is_finite, largest};
@@ -136,7 +135,7 @@ impl<const D: usize> Batch<'_, D> {
             self.attempt();
             for (attempt, outcome) in self.attempts.drain(..).zip(&self.outcomes) {
                 match *outcome {
-                    Outcome::Misses(aim) => {
+                    Outcome::Misses { aim, .. } => {
                         aims.push(aim);
                         indices.push(attempt.index);
                     }
@@ -153,11 +152,11 @@ impl<const D: usize> Batch<'_, D> {
     /// The nearest element wins, and of those that contain a point, the one with the lowest number.
     fn try_all(&mut self) {
         let (mesh, unsettled) = (self.mesh, std::mem::take(&mut self.unsettled));
-        // Newton's method does not miss in an element that needs a single start.
+        // Only in an element that needs a single start is a miss a proof.
         let [mut may_have_missed, mut is_deep] = [(); 2].map(|()| vec![false; self.points.len()]);
         for (done, &index) in unsettled.iter().enumerate() {
             let best = self.hits[index as usize].elem;
-            self.mesh.for_each_candidate(self.points[index as usize], 0.0, |elem, _| {
+            self.mesh.for_each_candidate(self.points[index as usize], 0.0, false, |elem, _| {
                 self.attempts.extend((elem < best).then_some(Attempt { elem, index }));
                 0.0
             });
@@ -168,7 +167,8 @@ impl<const D: usize> Batch<'_, D> {
             for (Attempt { elem, index }, outcome) in self.attempts.drain(..).zip(&self.outcomes) {
                 let index = index as usize;
                 let Outcome::Contains { xi, is_deep: deep } = *outcome else {
-                    may_have_missed[index] |= mesh.tree.elements[elem as usize].starts > 1;
+                    may_have_missed[index] |= matches!(outcome, Outcome::Misses { is_open: true, .. })
+                        || mesh.tree.elements[elem as usize].starts > 1;
                     continue;
                 };
                 is_deep[index] |= deep;
@@ -179,7 +179,12 @@ impl<const D: usize> Batch<'_, D> {
         }
         for index in unsettled.into_iter().map(|index| index as usize) {
             if self.hits[index].elem == NO_ELEMENT || (may_have_missed[index] && !is_deep[index]) {
-                mesh.approach(self.points[index], &mut self.hits[index]);
+                let (x, hit) = (self.points[index], &mut self.hits[index]);
+                mesh.approach(x, false, hit);
+                // A smaller element may be nearer, although its own border does not reach so far.
+                if hit.elem != NO_ELEMENT && hit.distance > 0.0 {
+                    mesh.approach(x, true, hit);
+                }
             }
         }
     }
@@ -192,8 +197,8 @@ impl<const D: usize> Batch<'_, D> {
 
 impl<const D: usize> Mesh<D> {
     /// Descends towards the point in every element that could beat the best.
-    fn approach(&self, x: Vector<D>, best: &mut Hit<D>) {
-        self.for_each_candidate(x, best.distance, |elem, limit| {
+    fn approach(&self, x: Vector<D>, is_past_border: bool, best: &mut Hit<D>) {
+        self.for_each_candidate(x, best.distance, is_past_border, |elem, limit| {
             let (size, tolerance) = (self.tree.elements[elem as usize].size, self.search.tolerance);
             if best.distance > 0.0 || elem < best.elem {
                 let place = self.nearest(elem as usize, x, limit / size + tolerance);
@@ -208,17 +213,28 @@ impl<const D: usize> Mesh<D> {
         });
     }
 
-    /// Visits each element that may be within `reach` of the point, and within its own border, with the lesser of
-    /// those distances. A visit gives the reach from then on.
-    fn for_each_candidate(&self, x: Vector<D>, mut reach: f64, mut visit: impl FnMut(u32, f64) -> f64) {
+    /// Visits each element that may be within `reach` of the point, with the distance that is left to it: either up to
+    /// its own border, or only if that is past it. A visit gives the reach from then on.
+    fn for_each_candidate(
+        &self,
+        x: Vector<D>,
+        mut reach: f64,
+        is_past_border: bool,
+        mut visit: impl FnMut(u32, f64) -> f64,
+    ) {
         let rounding = self.rounding(x);
-        self.tree.walk_near(self.level, x, Margin::Wide { distance: reach, rounding }, &mut |elem| {
+        let margin = |reach| Margin::Wide {
+            distance: if is_past_border { 0.0 } else { reach },
+            always: rounding + if is_past_border { reach } else { 0.0 },
+        };
+        self.tree.walk_near(self.level, x, margin(reach), &mut |elem| {
             let element = &self.tree.elements[elem as usize];
-            let limit = reach.min(self.border * element.size) + rounding;
-            if element.may_be_within(limit, x) {
+            let border = self.border * element.size;
+            let limit = rounding + if is_past_border { reach } else { reach.min(border) };
+            if (!is_past_border || border < reach) && element.may_be_within(limit, x) {
                 reach = visit(elem, limit);
             }
-            ControlFlow::Continue(Margin::Wide { distance: reach, rounding })
+            margin(reach)
         });
     }
 }

@@ -1,7 +1,5 @@
 //! Walking the tree, as `locate/walk.cu` does.
 
-use std::ops::ControlFlow;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, mask32x8};
 
@@ -29,8 +27,8 @@ pub(super) enum Margin {
     None,
     /// Those whose cores have it.
     Cores,
-    /// Those within `rounding`, plus `distance` as far as their elements' borders reach.
-    Wide { distance: f64, rounding: f64 },
+    /// Those within `always`, plus `distance` as far as their elements' borders reach.
+    Wide { distance: f64, always: f64 },
 }
 
 /// Lists the elements whose boxes are near a point, the likeliest first.
@@ -97,9 +95,9 @@ impl<const D: usize> Node<D> {
         let (local, mut near, mut scores) = (self.frame.local(x), u8::MAX, f32x8::splat(simd, 0.0));
         for (k, local) in local.into_iter().enumerate() {
             let slack = match margin {
-                Margin::Wide { distance, rounding } => {
+                Margin::Wide { distance, always } => {
                     let rate = self.frame.rates()[k];
-                    (distance * rate).min(self.reach[k].into()) + rounding * rate
+                    (distance * rate).min(self.reach[k].into()) + always * rate
                 }
                 Margin::Cores => -f64::from(self.bulge[k]),
                 Margin::None => 0.0,
@@ -121,13 +119,12 @@ impl<const D: usize> Tree<D> {
         level: Level,
         x: Vector<D>,
         margin: Margin,
-        visit: &mut dyn FnMut(u32) -> ControlFlow<(), Margin>,
+        visit: &mut dyn FnMut(u32) -> Margin,
     ) {
         dispatch!(level, simd => {
             let (mut walk, mut margin) = (Walk::new(simd, self, x), margin);
             while let Some(elem) = walk.next(simd, margin) {
-                let ControlFlow::Continue(next) = visit(elem) else { return };
-                margin = next;
+                margin = visit(elem);
             }
         });
     }

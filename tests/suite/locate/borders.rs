@@ -17,15 +17,25 @@ pub fn register(suite: &mut Suite) {
 
 /// On every device, and with any hints.
 fn shared_points_get_the_lowest_element(device: &Device) {
-    for (counts, p) in [(&[9][..], 2), (&[4, 5], 3), (&[3, 2], 8), (&[3, 3, 2], 2), (&[2, 2, 2], 4)] {
-        let mesh = Mesh::lobatto(counts, p, wavy(counts.len())).scrambled();
+    let orders = [(&[9][..], 2), (&[4, 5], 3), (&[3, 2], 8), (&[3, 3, 2], 2), (&[2, 2, 2], 4)];
+    let sheared =
+        Mesh::lobatto(&[5, 5], 3, |[x, y, _]| [0.8 * (x + y) - 6e-4 * y, 0.6 * (x + y) + 8e-4 * y, 0.0]);
+    for mesh in
+        orders.map(|(counts, p)| Mesh::lobatto(counts, p, wavy(counts.len()))).into_iter().chain([sheared])
+    {
+        let mesh = mesh.scrambled();
         let points = mesh.elements.concat();
         let owner = |&x: &Point| mesh.elements.iter().position(|nodes| nodes.contains(&x)).unwrap() as i32;
         let (locator, given) = (mesh.locator::<f64>(device), by_axis(mesh.dim, &points));
         let mut found = locator.find(&given).unwrap();
         let first = hits(&found);
         mesh.check_inside(&points, &first, 1e-13);
-        assert!(first.iter().map(|hit| hit.elem).eq(points.iter().map(owner)), "{counts:?} {p}");
+        assert!(
+            first.iter().map(|hit| hit.elem).eq(points.iter().map(owner)),
+            "{}D, {:?}",
+            mesh.dim,
+            mesh.nodes
+        );
 
         let own: Vec<_> = (0..points.len()).map(|node| (node / mesh.elements[0].len()) as i64).collect();
         locator.find_from(&own, &given, &mut found).unwrap();
@@ -49,6 +59,13 @@ fn the_nearest_boundary_point_is_found(device: &Device) {
         assert_close(&mesh.map(hit.elem as usize, hit.xi), &nearest, 1e-9);
         assert_close(&[hit.distance], &[distance(x, nearest)], 1e-13);
     }
+
+    // This is past the small element's own border.
+    let mut pair = Mesh::lobatto(&[1, 1], 2, |[x, y, _]| [x - 1.0, y - 1.0, 0.0]);
+    pair.elements.extend(Mesh::lobatto(&[1, 1], 2, |[x, y, _]| [0.01 * x, 0.01 * (y - 1.0), 0.0]).elements);
+    let hit = pair.find::<f64>(device, &[[0.008, 0.0002, 0.0]])[0];
+    assert_eq!((hit.status, hit.elem), (Status::Border, 1));
+    assert_close(&[hit.distance, hit.xi[0], hit.xi[1]], &[0.0002, 0.6, 1.0], 1e-12);
 
     // The elements' longest edges are 0.5.
     let points = by_axis(2, &[1e-9, 0.0049, 0.0051, 0.24, 0.26].map(|gap| polar(2.0 + gap, 0.3)));

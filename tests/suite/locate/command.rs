@@ -72,9 +72,9 @@ fn sample_reads_files_as_they_are_saved() {
 
     write(&sandbox, "x.npy", &[1, 1, 2], &[0.0, 2.0]);
     write(&sandbox, "u.npy", &[1, 1, 2], &[1.0, 5.0]);
-    write(&sandbox, "xyz.npy", &[2], &[0.5, 2.0]);
+    sandbox.write_npy("xyz.npy", "<i8", false, &[2], [1_i64, 2].map(i64::to_le_bytes).as_flattened());
     sandbox.run(SAMPLE).expect(0, &[]);
-    assert_close(&result(&sandbox, &[2, 1]), &[2.0, 5.0], 1e-14);
+    assert_close(&result(&sandbox, &[2, 1]), &[3.0, 5.0], 1e-14);
 }
 
 fn disagreeing_files_give_both_shapes() {

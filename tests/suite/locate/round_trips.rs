@@ -34,6 +34,10 @@ fn round_trip<T: Scalar>(device: &Device, mesh: &Mesh, count: usize, tolerance: 
     mesh.check_inside(&points, &mesh.find::<T>(device, &points), tolerance);
 }
 
+fn turned([x, y, z]: Point) -> Point {
+    [0.8 * x - 0.6 * y, 0.36 * x + 0.48 * y - 0.8 * z, 0.48 * x + 0.64 * y + 0.6 * z]
+}
+
 fn every_order(device: &Device) {
     let cases: [(&[usize], usize); 9] = [
         (&[37], 2),
@@ -68,6 +72,12 @@ fn single_precision(device: &Device) {
             let mesh = Mesh::lobatto(counts, p, |x| wavy(counts.len())(x).map(|x| scale * x));
             round_trip::<f32>(device, &mesh, 20_000, 3e-6 * scale);
         }
+    }
+    // Sheared needles and plates, whose Jacobians' minors cancel.
+    for thinness in [[1e-4, 1e-4], [1.0, 1e-4]] {
+        let mesh =
+            Mesh::lobatto(&[3, 3, 3], 3, |[x, y, z]| turned([x + y + z, thinness[0] * y, thinness[1] * z]));
+        round_trip::<f32>(device, &mesh, 20_000, 5e-6);
     }
 }
 
@@ -145,8 +155,6 @@ fn any_scale_and_place(device: &Device) {
 }
 
 fn extreme_sizes_and_aspects(device: &Device) {
-    let turned =
-        |[x, y, z]: Point| [0.8 * x - 0.6 * y, 0.36 * x + 0.48 * y - 0.8 * z, 0.48 * x + 0.64 * y + 0.6 * z];
     let graded = |x: f64, growth: f64| (growth.powf(x) - 1.0) / (growth - 1.0);
     let ring = |radius: f64, turn: f64, z: f64| [radius * (PI * turn).cos(), radius * (PI * turn).sin(), z];
     for mesh in [
@@ -172,6 +180,14 @@ fn strongly_curved(device: &Device) {
     ] {
         round_trip::<f64>(device, &mesh, 50_000, 1e-13);
     }
+    // Its Jacobian nearly vanishes at one corner, whose tip only a start in that corner reaches.
+    let x = [-0.09, 0.18, 0.75, 1.05, -0.06, 0.22, 0.79, 1.09, -0.14, 0.23, 0.79, 1.0, 0.13, 0.18, 0.7, 1.06];
+    let y = [0.07, 0.11, 0.14, -0.13, 0.35, 0.32, 0.39, 0.1, 0.65, 0.7, 0.59, 0.7, 0.97, 0.94, 1.09, 1.12];
+    let elements = vec![x.into_iter().zip(y).map(|(x, y)| [x, y, 0.0]).collect()];
+    let hooked = Mesh { elements, ..Mesh::lobatto(&[1, 1], 4, |x| x) };
+    let tip = [0.0, 5e-4, 2e-3, 1e-2].map(|gap| hooked.map(0, [gap - 1.0, 1.0 - 1.1 * gap, 0.0]));
+    hooked.check_inside(&tip, &hooked.find::<f64>(device, &tip), 1e-13);
+
     // Nodes that are moved at random, so far that many elements fold over. The others are kept, and set apart.
     let mut generator = Rng::with_seed(7);
     for (counts, p) in [(&[8, 8][..], 3), (&[4, 4, 4], 2), (&[3, 3, 2], 4)] {
