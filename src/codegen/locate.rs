@@ -135,7 +135,8 @@ pub(super) fn plan(spec: &LocateSpec, stage: Stage) -> impl Plan + use<> {
     };
     let unrolling = match spec.p {
         ..=3 => Unrolling { layers: 3, lines: 3 },
-        4..=8 => Unrolling { layers: 1, lines: 8 },
+        // With no loop left around them, all loads would be hoisted out of Newton's, and spill.
+        4..=8 => Unrolling { layers: 1, lines: if spec.dim == 3 { 8 } else { 4 } },
         _ => Unrolling { layers: 1, lines: 2 },
     };
     LocatePlan {
