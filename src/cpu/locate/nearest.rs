@@ -24,13 +24,13 @@ struct Problem<'a, const D: usize> {
 
 impl<const D: usize> Mesh<D> {
     /// Unless that is beyond `limit`. A strongly curved element has false minima, so after the estimate each part of
-    /// it that may hold the point gets a start.
-    pub(super) fn nearest(&self, elem: usize, x: Vector<D>, limit: f64) -> Place<D> {
+    /// it that may hold the point gets a start. If only a tie is left to break, a mildly curved one is spared that.
+    pub(super) fn nearest(&self, elem: usize, x: Vector<D>, limit: f64, is_tie: bool) -> Place<D> {
         let (mut problem, xi) =
             (Problem { mesh: self, elem, x, tangents: Vec::new() }, self.estimate(elem, x));
         let at = problem.at(&[xi])[0];
         let (mut best, starts) = (problem.descend(xi, at, limit), self.tree.elements[elem].starts as usize);
-        if starts == 1 || best.distance <= self.search.tolerance {
+        if starts <= 1 + usize::from(is_tie) || best.distance <= self.search.tolerance {
             return best;
         }
         // Like the nodes, they crowd towards the corners, where a map can change the fastest.

@@ -152,7 +152,7 @@ impl<const D: usize> Batch<'_, D> {
     /// The nearest element wins, and of those that contain a point, the one with the lowest number.
     fn try_all(&mut self) {
         let (mesh, unsettled) = (self.mesh, std::mem::take(&mut self.unsettled));
-        // A miss is trusted in an element that is provably one-to-one.
+        // Only in an element that needs a single start is a miss a proof.
         let [mut may_have_missed, mut is_deep] = [(); 2].map(|()| vec![false; self.points.len()]);
         for (done, &index) in unsettled.iter().enumerate() {
             let best = self.hits[index as usize].elem;
@@ -168,7 +168,7 @@ impl<const D: usize> Batch<'_, D> {
                 let index = index as usize;
                 let Outcome::Contains { xi, is_deep: deep } = *outcome else {
                     may_have_missed[index] |= matches!(outcome, Outcome::Misses { is_open: true, .. })
-                        || mesh.tree.elements[elem as usize].starts > 2;
+                        || mesh.tree.elements[elem as usize].starts > 1;
                     continue;
                 };
                 is_deep[index] |= deep;
@@ -201,7 +201,7 @@ impl<const D: usize> Mesh<D> {
         self.for_each_candidate(x, best.distance, is_past_border, |elem, limit| {
             let (size, tolerance) = (self.tree.elements[elem as usize].size, self.search.tolerance);
             if best.distance > 0.0 || elem < best.elem {
-                let place = self.nearest(elem as usize, x, limit / size + tolerance);
+                let place = self.nearest(elem as usize, x, limit / size + tolerance, best.distance == 0.0);
                 let distance = if place.distance <= tolerance { 0.0 } else { place.distance * size };
                 let is_inside = distance <= tolerance * size + self.rounding(x);
                 if distance <= limit && (distance, elem) < (best.distance, best.elem) {
