@@ -31,8 +31,10 @@ impl Method {
             device.synchronize()?;
             Ok(start.elapsed().as_secs_f64() / calls as f64)
         };
-        let is_long = batch(1)? > self.batch_seconds;
-        let calls = match batch(if is_long { 1 } else { self.trial_calls })? {
+        // The first call may compile, so it says nothing of the others.
+        batch(1)?;
+        let single = batch(1)?;
+        let calls = match if single > self.batch_seconds { single } else { batch(self.trial_calls)? } {
             ..LAUNCH_BOUND_SECONDS => self.launch_bound_calls,
             estimate => (self.batch_seconds / estimate).ceil() as usize,
         };
