@@ -93,8 +93,7 @@ impl<T: Scalar> Metric<T> {
                 ),
                 Kernels::InverseJacobian { reaches, gradient, invert, .. } => {
                     gradient.launch_in_sorted_order(stream, points, nodal, values)?;
-                    let [elem_stride, comp_stride] = [(1, 0), (0, 1)]
-                        .map(|(elem, comp)| spec.nodal_offset(set.num_elem, elem, comp) / spec.num_nodes());
+                    let [elem_stride, comp_stride] = spec.layout.strides(set.num_elem, spec.num_comp);
                     invert.launch_for(
                         stream,
                         set.num_points,

@@ -1,8 +1,8 @@
 //! A mesh that points are located in, and the results of a search, on whichever device.
 
+use super::point_set::check_nodal_len;
 use super::resident::{Reporting, Resident};
 use super::{Device, PointSet, View};
-
 use crate::error::{Result, require};
 use crate::spec::{Faults, Integer, KernelSpec, MeshForm, Scalar};
 use crate::{cpu, cuda};
@@ -67,13 +67,8 @@ impl MeshIndex {
         reporting: Reporting,
     ) -> Result<()> {
         let (form, reporting) = (&self.form, reporting.given(&nodal));
-        let (num_elem, per_elem) = (form.num_elem, form.spec.dim * form.spec.num_nodes());
-        require!(
-            nodal.len() == num_elem * per_elem,
-            "there are {} values for {ROLE}; {num_elem} elements of {per_elem} need {}",
-            nodal.len(),
-            num_elem * per_elem
-        );
+        let num_elem = form.num_elem;
+        check_nodal_len(ROLE, nodal.len(), num_elem, form.spec.dim * form.spec.num_nodes())?;
         let nodal = Resident::new(ROLE, device, nodal)?;
         self.is_whole = false;
         let faults = match (&mut self.store, device.cuda_stream()) {

@@ -23,7 +23,11 @@ pub(crate) struct PointForm<T> {
     pub fill: T,
 }
 
-impl<T> PointForm<T> {
+impl<T: Scalar> PointForm<T> {
+    pub fn new(dim: usize, num_elem: usize) -> Self {
+        Self { dim, num_elem, base: 0, num_weights: None, is_point_major: false, fill: T::from_f64(f64::NAN) }
+    }
+
     fn position_rows(&self) -> usize {
         self.dim * self.num_weights.unwrap_or(1)
     }
@@ -68,6 +72,15 @@ pub(crate) struct MetricSource {
 
 pub(super) fn find<'a, T, V>(metrics: &'a [Metric<T, V>], source: &Arc<MetricSource>) -> &'a V {
     &metrics[index_of(metrics, source)].values
+}
+
+pub(super) fn check_nodal_len(role: &str, len: usize, num_elem: usize, per_elem: usize) -> Result<()> {
+    require!(
+        len == num_elem * per_elem,
+        "there are {len} values for {role}; {num_elem} elements of {per_elem} need {}",
+        num_elem * per_elem
+    );
+    Ok(())
 }
 
 fn index_of<T, V>(metrics: &[Metric<T, V>], source: &Arc<MetricSource>) -> usize {
@@ -267,13 +280,8 @@ impl<T: Scalar> PointSet<T> {
     /// Gives their name.
     fn check_nodal(&self, source: &MetricSource, len: usize) -> Result<&'static str> {
         let role = if source.spec.eval.has_grad() { "the nodes' coordinates" } else { "the Jacobian" };
-        let (num_elem, per_elem) = (self.form.num_elem, source.spec.num_comp * source.spec.num_nodes());
-        require!(
-            len == num_elem * per_elem,
-            "there are {len} values for {role}; {num_elem} elements of {per_elem} need {}",
-            num_elem * per_elem
-        );
-        Ok(role)
+        check_nodal_len(role, len, self.form.num_elem, source.spec.num_comp * source.spec.num_nodes())
+            .map(|()| role)
     }
 
     fn report(&self, faults: Faults, num_points: usize) -> Result<()> {

@@ -8,7 +8,6 @@ use mpi::traits::Communicator;
 use super::DistributedPoints;
 use super::answers::{Answers, transposed};
 use super::exchange::Ranks;
-
 use crate::basis::TensorBasis;
 use crate::cpu::Directory;
 use crate::device::View;

@@ -5,7 +5,7 @@ use crate::basis::TensorBasis;
 use crate::device::{MeshIndex, PointForm, View};
 use crate::error::{Error, Result, require};
 use crate::math::chebyshev_coefficients;
-use crate::spec::{Layout, LocateSpec, MeshForm, Scalar, Shape, check_num_elem, fits};
+use crate::spec::{LocateSpec, MeshForm, Scalar, Shape, check_geometry_comps, check_num_elem, fits};
 
 const DEFAULT_BORDER: f64 = 0.01;
 
@@ -16,8 +16,8 @@ pub struct LocatorBuilder<T: Scalar> {
     basis: TensorBasis<T>,
     border: f64,
     interval: Option<[f64; 2]>,
-    is_point_major: bool,
-    fill: T,
+    /// It has no elements yet.
+    form: PointForm<T>,
 }
 
 impl<T: Scalar> LocatorBuilder<T> {
@@ -26,8 +26,7 @@ impl<T: Scalar> LocatorBuilder<T> {
             basis: basis.clone(),
             border: DEFAULT_BORDER,
             interval: None,
-            is_point_major: false,
-            fill: T::from_f64(f64::NAN),
+            form: PointForm::new(basis.shape().dim, 0),
         }
     }
 
@@ -44,24 +43,21 @@ impl<T: Scalar> LocatorBuilder<T> {
 
     /// The points are `[point][dim]`, not `[dim][point]`, and so are their reference coordinates.
     pub fn point_major(self) -> Self {
-        Self { is_point_major: true, ..self }
+        Self { form: PointForm { is_point_major: true, ..self.form }, ..self }
     }
 
     /// What maps give for a point that is not found, in place of NaN.
     pub fn fill(self, value: T) -> Self {
-        Self { fill: value, ..self }
+        Self { form: PointForm { fill: value, ..self.form }, ..self }
     }
 
     /// The coordinates are the basis's DIM components, in its layout, on the device or the host. They are copied.
     pub fn build<'a>(self, node_coords: impl Into<View<'a, T>>) -> Result<Locator<T>> {
-        let (Self { basis, border, is_point_major, fill, .. }, nodal) = (&self, node_coords.into());
+        let (Self { basis, border, .. }, nodal) = (&self, node_coords.into());
         let Shape { dim, p, num_comp, .. } = basis.shape();
         let spec = LocateSpec { dim, p, precision: T::PRECISION };
         spec.validate()?;
-        require!(
-            num_comp == dim,
-            "the basis has {num_comp} components; that of a {dim}D geometry needs one for each coordinate"
-        );
+        check_geometry_comps(dim, num_comp)?;
         require!((0.0..=1.0).contains(border), "the border is {border}; it must be from 0 to 1");
         let (len, num_nodes) = (nodal.len(), spec.num_nodes());
         require!(
@@ -71,23 +67,13 @@ impl<T: Scalar> LocatorBuilder<T> {
         );
         let num_elem = len / (dim * num_nodes);
         check_num_elem(num_elem)?;
-        let strides = match basis.layout() {
-            Layout::CompMajor => [num_nodes, num_elem * num_nodes],
-            Layout::ElemMajor => [dim * num_nodes, num_nodes],
-        };
+        let strides = basis.layout().strides(num_elem, dim).map(|items| items * num_nodes);
         let (to_modes, interval) = self.expansion()?;
         let form = MeshForm { spec, num_elem, strides, to_modes, interval, border: *border };
         Ok(Locator {
             device: basis.device().clone(),
             index: MeshIndex::new(basis.device(), form, nodal)?,
-            form: PointForm {
-                dim,
-                num_elem,
-                base: 0,
-                num_weights: None,
-                is_point_major: *is_point_major,
-                fill: *fill,
-            },
+            form: PointForm { num_elem, ..self.form },
         })
     }
 

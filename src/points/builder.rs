@@ -19,15 +19,7 @@ pub struct PointsBuilder<T> {
 
 impl<T: Scalar> PointsBuilder<T> {
     pub(super) fn new(device: &Device, dim: usize, num_elem: usize) -> Self {
-        let form = PointForm {
-            dim,
-            num_elem,
-            base: 0,
-            num_weights: None,
-            is_point_major: false,
-            fill: T::from_f64(f64::NAN),
-        };
-        Self { device: device.clone(), form }
+        Self { device: device.clone(), form: PointForm::new(dim, num_elem) }
     }
 
     /// Element numbers and offsets count from 1, so an element of 0 or less means unlocated.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{BasisAtPoints, Points};
 use crate::device::{MetricSource, Reporting, View};
 use crate::error::{Result, require};
-use crate::spec::{PointEval, Scalar};
+use crate::spec::{PointEval, Scalar, check_geometry_comps};
 
 /// A mesh's inverse Jacobians at some [`Points`]. It keeps a copy of the mesh, and follows the points' updates.
 pub struct Geometry<T> {
@@ -19,12 +19,7 @@ impl<T: Scalar> BasisAtPoints<'_, T> {
     /// may be on the device or the host. A Jacobian that is singular at a point is an error.
     pub fn geometry<'a>(&self, node_coords: impl Into<View<'a, T>>) -> Result<Geometry<T>> {
         let (spec, tables) = self.spec(PointEval::Grad)?;
-        require!(
-            spec.num_comp == spec.dim,
-            "the basis has {} components; that of a {}D geometry needs one for each coordinate",
-            spec.num_comp,
-            spec.dim
-        );
+        check_geometry_comps(spec.dim, spec.num_comp)?;
         let (Points { device, set }, metric) = (self.points, Arc::new(MetricSource { spec, tables }));
         set.add_metric(device, &metric, node_coords.into())?;
         Ok(Geometry { points: Points { device: device.clone(), set: Arc::clone(set) }, metric })

@@ -64,7 +64,6 @@ impl TreeShape {
     pub fn level_within(self, children: usize) -> std::ops::Range<usize> {
         let fitting =
             self.node_shifts().take_while(|&shift| self.num_ranges(shift - Self::NODE_BITS) <= children);
-        let shift = fitting.last().unwrap_or(self.root_shift());
-        self.first_node(shift)..self.first_node(shift - Self::NODE_BITS)
+        self.level(fitting.last().unwrap_or(self.root_shift()))
     }
 }

@@ -186,6 +186,11 @@ impl TreeShape {
         self.node_shifts().take_while(|&above| above > shift).map(|above| self.num_ranges(above)).sum()
     }
 
+    /// The nodes of one shift, among all.
+    pub fn level(self, shift: u32) -> std::ops::Range<usize> {
+        self.first_node(shift)..self.first_node(shift - Self::NODE_BITS)
+    }
+
     /// From the root down.
     pub fn node_shifts(self) -> impl Iterator<Item = u32> {
         (1..=self.root_shift() / Self::NODE_BITS).rev().map(|level| level * Self::NODE_BITS)

@@ -37,7 +37,9 @@ pub(crate) use remap::{Columns, LevelCounts, Target};
 pub use remap::{FieldLayout, RemapSpec};
 pub use scalar::{Integer, Scalar, Value};
 pub use shape::Shape;
-pub(crate) use shape::{MAX_POINTS_1D, check_dim, check_num_comp, check_num_elem, check_points_1d};
+pub(crate) use shape::{
+    MAX_POINTS_1D, check_dim, check_geometry_comps, check_num_comp, check_num_elem, check_points_1d,
+};
 pub(crate) use sweeps::{Factorization, Term};
 pub(crate) use tables::TensorTables;
 pub use tensor::{TensorSpec, WeightsSpec};

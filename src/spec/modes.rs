@@ -110,6 +110,14 @@ pub enum Layout {
 }
 
 impl Layout {
+    /// From one element to the next and from one component to the next, in units of one element's nodes.
+    pub(crate) fn strides(self, num_elem: usize, num_comp: usize) -> [usize; 2] {
+        match self {
+            Self::CompMajor => [1, num_elem],
+            Self::ElemMajor => [num_comp, 1],
+        }
+    }
+
     /// The name in manifests and on the command line.
     pub const fn name(self) -> &'static str {
         match self {

@@ -216,11 +216,8 @@ impl PointsSpec {
 
     /// Where one component of one element begins among the nodal values.
     pub(crate) fn nodal_offset(&self, num_elem: usize, elem: usize, comp: usize) -> usize {
-        let item = match self.layout {
-            Layout::CompMajor => comp * num_elem + elem,
-            Layout::ElemMajor => elem * self.num_comp + comp,
-        };
-        item * self.num_nodes()
+        let [elem_stride, comp_stride] = self.layout.strides(num_elem, self.num_comp);
+        (elem * elem_stride + comp * comp_stride) * self.num_nodes()
     }
 }
 

@@ -58,6 +58,15 @@ pub(crate) fn check_num_comp(num_comp: usize) -> Result<()> {
     Ok(())
 }
 
+/// Of a basis that interpolates the nodes' coordinates.
+pub(crate) fn check_geometry_comps(dim: usize, num_comp: usize) -> Result<()> {
+    require!(
+        num_comp == dim,
+        "the basis has {num_comp} components; that of a {dim}D geometry needs one for each coordinate"
+    );
+    Ok(())
+}
+
 pub(crate) fn check_points_1d(name: &str, count: usize, dim: usize) -> Result<()> {
     let (max, scope) = if dim == 3 { (MAX_POINTS_1D_IN_3D, "in 3D ") } else { (MAX_POINTS_1D, "") };
     require!((1..=max).contains(&count), "{name} is {count}; {scope}it must be from 1 to {max}");

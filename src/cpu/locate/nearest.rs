@@ -1,11 +1,11 @@
 //! The place in one element that is nearest to a point, as in `locate/nearest.cu`. Lengths are in units of its size.
 
 use std::array::from_fn;
-use std::f64::consts::PI;
 
 use super::algebra::{Vector, column, dot, largest, length, minus, plus_times, scaled, times};
 use super::mesh::Mesh;
 use super::modes::Tangent;
+use crate::math::chebyshev_lobatto;
 
 /// A place in the element, and how far it is from the point.
 #[derive(Clone, Copy)]
@@ -34,9 +34,9 @@ impl<const D: usize> Mesh<D> {
             return best;
         }
         // Like the nodes, they crowd towards the corners, where a map can change the fastest.
-        let along = |digit: usize| (PI * (digit % (starts + 1)) as f64 / starts as f64).cos();
-        let start = |index: usize| from_fn(|k| along(index / (starts + 1).pow(k as u32)));
-        let places: Vec<_> = (0..(starts + 1).pow(D as u32)).map(start).collect();
+        let line = chebyshev_lobatto(starts + 1);
+        let start = |index: usize| from_fn(|k| -line[index / line.len().pow(k as u32) % line.len()]);
+        let places: Vec<_> = (0..line.len().pow(D as u32)).map(start).collect();
         for (at, xi) in problem.at(&places).to_vec().into_iter().zip(places) {
             let limit = limit.min(best.distance);
             if best.distance > self.search.tolerance

@@ -59,10 +59,7 @@ impl<const D: usize> Tree<D> {
             elements,
             order: Vec::new(),
             nodes: vec![empty; shape.first_node(0)],
-            levels: shape
-                .node_shifts()
-                .map(|shift| shape.first_node(shift)..shape.first_node(shift - TreeShape::NODE_BITS))
-                .collect(),
+            levels: shape.node_shifts().map(|shift| shape.level(shift)).collect(),
             planes: vec![Plane { normal: [0.0; D], offset: f64::INFINITY }; shape.first_plane(0)],
         };
         if !items.is_empty() {
