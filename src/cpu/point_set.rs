@@ -64,13 +64,14 @@ impl<T: Scalar> PointSet<T> {
         faults: &mut Faults,
     ) {
         let width = self.position_rows / arrays.len();
-        let position = |index: usize| arrays.iter().flat_map(move |array| &array[index * width..][..width]);
         let (num_points, none) = (arrays[0].len() / width, self.num_elem as u32);
         let mut keys = keys(grouping, self.num_elem, num_points, indices, base, faults);
-        for (index, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key != none) {
-            if !position(index).all(|&value| value.into().is_finite()) {
-                faults.report(FaultKind::Position, index);
-                *key = none;
+        for array in arrays {
+            for (index, (key, rows)) in keys.iter_mut().zip(array.chunks_exact(width)).enumerate() {
+                if *key != none && !rows.iter().all(|&value| value.into().is_finite()) {
+                    faults.report(FaultKind::Position, index);
+                    *key = none;
+                }
             }
         }
         let mut items: Vec<_> = keys.into_iter().zip(0_u32..).collect();

@@ -4,6 +4,7 @@ mod algebra;
 #[cfg(feature = "mpi")]
 mod directory;
 mod element;
+mod guess;
 mod mesh;
 mod modes;
 mod nearest;

@@ -72,7 +72,7 @@ impl<const D: usize> Modes<'_, D> {
     fn evaluate_lanes<S: Simd>(self, simd: S, places: &[Vector<D>], tangents: &mut Vec<Tangent<D>>) {
         for places in places.chunks(S::f64s::LEN) {
             let xi = each!(|k| S::f64s::from_fn(simd, |lane| places[lane.min(places.len() - 1)][k]));
-            let Tangent { value, jacobian } = self.sum::<S, MAX_POINTS_1D>(simd, self.p, xi);
+            let Tangent { value, jacobian } = self.evaluate(simd, self.p, xi);
             for lane in 0..places.len() {
                 let jacobian = each!(|axis| each!(|dir| jacobian[axis][dir][lane]));
                 tangents.push(Tangent { value: each!(|axis| value[axis][lane]), jacobian });

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::algebra::{Vector, column, dot, largest, length, minus, plus_times, scaled, times};
+use super::algebra::{Vector, column, dot, each, largest, length, minus, plus_times, scaled, times, total};
 use super::mesh::Mesh;
 use super::modes::Tangent;
 use crate::math::chebyshev_lobatto;
@@ -35,13 +35,15 @@ impl<const D: usize> Mesh<D> {
         }
         // Like the nodes, they crowd towards the corners, where a map can change the fastest.
         let line = chebyshev_lobatto(starts + 1);
-        let start = |index: usize| from_fn(|k| -line[index / line.len().pow(k as u32) % line.len()]);
-        let places: Vec<_> = (0..line.len().pow(D as u32)).map(start).collect();
+        let mut places = vec![[0.0; D]];
+        for k in 0..D {
+            let moved =
+                |&along: &f64| places.iter().map(move |xi| from_fn(|j| if j == k { -along } else { xi[j] }));
+            places = line.iter().flat_map(moved).collect();
+        }
         for (at, xi) in problem.at(&places).to_vec().into_iter().zip(places) {
             let limit = limit.min(best.distance);
-            if best.distance > self.search.tolerance
-                && bounded_step(&at, xi, 1.6 / starts as f64).distance <= 0.5 * length(at.value) + limit
-            {
+            if best.distance > self.search.tolerance && is_promising(&at, xi, 1.6 / starts as f64, limit) {
                 let place = problem.descend(xi, at, limit);
                 best = if place.distance < best.distance { place } else { best };
             }
@@ -88,6 +90,14 @@ impl<const D: usize> Problem<'_, D> {
         }
         &self.tangents
     }
+}
+
+/// Whether a step of up to `radius` brings the linear model halfway to the point, give or take `limit`. Most starts fail
+/// even by the slope towards the point, which is far cheaper than the step.
+fn is_promising<const D: usize>(at: &Tangent<D>, xi: Vector<D>, radius: f64, limit: f64) -> bool {
+    let (distance, slopes) = (length(at.value), each!(|k| dot(column(&at.jacobian, k), at.value)));
+    (distance / 2.0 - limit) * distance <= radius * total(slopes)
+        && bounded_step(at, xi, radius).distance <= distance / 2.0 + limit
 }
 
 /// Follows the linear model downhill, within the cell and within `radius` of `xi`. A coordinate that meets a bound

@@ -4,9 +4,10 @@ use std::array::from_fn;
 
 use super::Findings;
 use super::algebra::{Vector, is_finite, largest};
+use super::guess::Aim;
 use super::mesh::Mesh;
 use super::newton::{Attempt, Outcome};
-use super::walk::{Aim, Margin};
+use super::walk::Margin;
 use crate::cpu::sort::sort_by_key;
 use crate::spec::{MeshForm, Scalar, Status};
 
@@ -107,8 +108,8 @@ impl<const D: usize> Mesh<D> {
 impl<const D: usize> Batch<'_, D> {
     /// Nearly every point is deep in its first or second guess.
     fn try_guesses(&mut self, hints: &[u32]) {
-        let (Mesh { tree, search, level, .. }, mut aims) = (self.mesh, Vec::with_capacity(self.points.len()));
-        let (mut indices, mut guesses) = (Vec::with_capacity(self.points.len()), Vec::new());
+        let (Mesh { tree, search, .. }, len) = (self.mesh, self.points.len());
+        let (mut aims, mut indices) = (Vec::with_capacity(len), Vec::with_capacity(len));
         for ((&x, &elem), index) in
             self.points.iter().zip(hints).zip(0..).filter(|((x, _), _)| is_finite(**x))
         {
@@ -124,8 +125,7 @@ impl<const D: usize> Batch<'_, D> {
             }
         }
         for _ in 0..search.hops {
-            tree.guess(*level, search, &aims, &mut guesses);
-            for (guess, index) in guesses.drain(..).zip(indices.drain(..)) {
+            for (guess, index) in self.mesh.guess(&aims).into_iter().zip(indices.drain(..)) {
                 match guess {
                     Some(elem) => self.attempts.push(Attempt { elem, index }),
                     None => self.unsettled.push(index),

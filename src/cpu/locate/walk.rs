@@ -3,22 +3,13 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, mask32x8};
 
-use super::algebra::{Vector, dot, each};
+use super::algebra::{Vector, dot};
 use super::tree::{Node, Tree};
-use crate::spec::{Search, TreeShape};
+use crate::spec::TreeShape;
 
 const NODE_BITS: u32 = TreeShape::NODE_BITS;
 /// A tree with 2³¹ slots has 11. This many bytes are compared at once.
 const MAX_LEVELS: usize = 16;
-
-/// Where to look for a point.
-#[derive(Clone, Copy)]
-pub(super) struct Aim<const D: usize> {
-    pub place: Vector<D>,
-    /// It is not guessed again.
-    pub tried: u32,
-    pub margin: Margin,
-}
 
 /// Which boxes a walk enters.
 #[derive(Clone, Copy)]
@@ -33,7 +24,7 @@ pub(super) enum Margin {
 
 /// Lists the elements whose boxes are near a point, the likeliest first.
 #[derive(Clone, Copy)]
-struct Walk<'a, S: Simd, const D: usize> {
+pub(super) struct Walk<'a, S: Simd, const D: usize> {
     tree: &'a Tree<D>,
     x: Vector<D>,
     /// For each level: a bit for each child that is still to be entered, and how far the point is from its middle.
@@ -48,13 +39,20 @@ struct Walk<'a, S: Simd, const D: usize> {
 
 impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
     #[inline(always)]
-    fn new(simd: S, tree: &'a Tree<D>, x: Vector<D>) -> Self {
+    pub fn new(simd: S, tree: &'a Tree<D>, x: Vector<D>) -> Self {
         let scores = [f32x8::splat(simd, 0.0); MAX_LEVELS];
         Self { tree, x, waiting: [0; MAX_LEVELS], scores, level: 0, range: 0, is_new: true, leaf: None }
     }
 
+    /// It is cheaper than a new one.
     #[inline(always)]
-    fn next(&mut self, simd: S, margin: Margin) -> Option<u32> {
+    pub fn restart(&mut self, x: Vector<D>) {
+        (self.x, self.waiting, self.level, self.range) = (x, [0; MAX_LEVELS], 0, 0);
+        (self.is_new, self.leaf) = (true, None);
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, simd: S, margin: Margin) -> Option<u32> {
         while self.is_new || self.leaf.is_none() && self.waiting != [0; MAX_LEVELS] {
             self.step(simd, margin);
         }
@@ -63,7 +61,7 @@ impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
 
     /// Enters one child, after going back up as far as need be.
     #[inline(always)]
-    fn step(&mut self, simd: S, margin: Margin) {
+    pub fn step(&mut self, simd: S, margin: Margin) {
         let nodes = &self.tree.nodes[self.tree.levels[self.level].clone()];
         if let Some(node) = nodes.get(self.range).filter(|_| self.is_new) {
             (self.waiting[self.level], self.scores[self.level]) = node.children_near(simd, self.x, margin);
@@ -73,11 +71,13 @@ impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
             let Some(above) = self.level.checked_sub(1) else { return };
             (self.level, self.range) = (above, self.range >> NODE_BITS);
         }
-        let (waiting, never) = (&mut self.waiting[self.level], f32x8::splat(simd, f32::INFINITY));
-        let scores = mask32x8::from_bitmask(simd, (*waiting).into()).select(self.scores[self.level], never);
-        // A score that is NaN leaves the first child.
-        let least = scores.simd_eq(scores.reduce_min()).to_bitmask() as u8 & *waiting;
-        let child = if least == 0 { *waiting } else { least }.trailing_zeros();
+        let waiting = &mut self.waiting[self.level];
+        // A processor runs ahead through this branch, but would wait for the scores.
+        let child = if waiting.is_power_of_two() {
+            waiting.trailing_zeros()
+        } else {
+            most_central(simd, *waiting, self.scores[self.level])
+        };
         *waiting &= !(1 << child);
         let below = (self.range << NODE_BITS) + child as usize;
         if self.level + 1 < self.tree.levels.len() {
@@ -88,10 +88,19 @@ impl<'a, S: Simd, const D: usize> Walk<'a, S, D> {
     }
 }
 
+/// Of the children that have a bit, that with the least score. One that is NaN leaves the first child.
+#[inline(always)]
+pub(super) fn most_central<S: Simd>(simd: S, children: u8, scores: f32x8<S>) -> u32 {
+    let scores =
+        mask32x8::from_bitmask(simd, children.into()).select(scores, f32x8::splat(simd, f32::INFINITY));
+    let least = scores.simd_eq(scores.reduce_min()).to_bitmask() as u8 & children;
+    if least == 0 { children } else { least }.trailing_zeros()
+}
+
 impl<const D: usize> Node<D> {
     /// A bit for each, and how far the point is from the middle of every child's box.
     #[inline(always)]
-    fn children_near<S: Simd>(&self, simd: S, x: Vector<D>, margin: Margin) -> (u8, f32x8<S>) {
+    pub fn children_near<S: Simd>(&self, simd: S, x: Vector<D>, margin: Margin) -> (u8, f32x8<S>) {
         let (local, mut near, mut scores) = (self.frame.local(x), u8::MAX, f32x8::splat(simd, 0.0));
         for (k, local) in local.into_iter().enumerate() {
             let slack = match margin {
@@ -127,53 +136,6 @@ impl<const D: usize> Tree<D> {
                 margin = visit(elem);
             }
         });
-    }
-
-    /// For each aim, adds the first element that is likely to have it. Failing that, the nearest to being so among the
-    /// first few.
-    pub fn guess(&self, level: Level, search: &Search, aims: &[Aim<D>], guesses: &mut Vec<Option<u32>>) {
-        dispatch!(level, simd => self.guess_in_groups(simd, search, aims, guesses));
-    }
-
-    /// Each step of a walk waits for the one before it, so several walks take turns on their way down.
-    #[inline(always)]
-    fn guess_in_groups<S: Simd>(
-        &self,
-        simd: S,
-        search: &Search,
-        aims: &[Aim<D>],
-        guesses: &mut Vec<Option<u32>>,
-    ) {
-        const GROUP: usize = 16;
-        let mut walks = [Walk::new(simd, self, [0.0; D]); GROUP];
-        for aims in aims.chunks(GROUP) {
-            for (walk, aim) in walks.iter_mut().zip(aims) {
-                (walk.x, walk.waiting, walk.level, walk.range, walk.is_new) =
-                    (aim.place, [0; MAX_LEVELS], 0, 0, true);
-            }
-            for _ in &self.levels {
-                for (walk, aim) in walks.iter_mut().zip(aims) {
-                    walk.step(simd, aim.margin);
-                }
-            }
-            for (walk, &Aim { place: x, tried, margin }) in walks.iter_mut().zip(aims) {
-                let straight = if matches!(margin, Margin::Cores) { f64::INFINITY } else { search.bent_half };
-                let mut best = (f64::INFINITY, None);
-                for _ in 0..search.guess_leaves {
-                    let Some(elem) = walk.next(simd, margin) else { break };
-                    let (element, local) =
-                        (&self.elements[elem as usize], self.elements[elem as usize].frame.local(x));
-                    if elem != tried && element.is_likely(local, straight) {
-                        best.1 = Some(elem);
-                        break;
-                    }
-                    let rates = element.frame.rates();
-                    let distance = each!(|k| (local[k].abs() - 1.0).max(0.0) / rates[k]).iter().sum();
-                    best = if elem != tried && distance < best.0 { (distance, Some(elem)) } else { best };
-                }
-                guesses.push(best.1);
-            }
-        }
     }
 
     /// Replaces each point's key by the range that it is in, `depth` splits down. Going level by level lets the
