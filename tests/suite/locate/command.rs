@@ -102,7 +102,10 @@ fn bench_covers_every_call() {
         rows.iter().map(|row| row.strip_prefix("locate,3,2,2,3,0,27,").unwrap().split(',').next().unwrap());
     assert!(ops.eq(["setup", "update", "find", "find_into", "find_again", "sample"]), "{rows:?}");
     let find = "locate --dim 2 --p 2 --op find --num-points 100";
-    assert_eq!(sandbox.bench_rows(&format!("{find} --num-elem 64 --mesh graded,thin,layers")).len(), 3);
+    assert_eq!(
+        sandbox.bench_rows(&format!("{find} --num-elem 64 --mesh graded,thin,layers,nodes,border")).len(),
+        5
+    );
     assert_eq!(
         sandbox.bench_rows(&format!("{find} --mesh-file x.npy")),
         ["locate,2,2,2,2,0,6,find,CPU,f64,file,0.005"]

@@ -23,13 +23,18 @@ impl Bench<'_> {
         let (device, Operation { shape, precision, .. }) = (&self.device, *operation);
         let mesh =
             Mesh::<T>::new(device, &LocateSpec { dim: shape.dim, p: shape.p, precision }, self.sizes, kind)?;
-        let Mesh { num_elem, num_points, ref basis, ref node_coords, ref points, ref moved_points } = mesh;
+        let Mesh { num_elem, num_points, ref basis, ref node_coords, ref points, ref moved_points, gap } =
+            mesh;
         let mut locator = Locator::new(basis, node_coords)?;
         let mut found = locator.find(points)?;
-        let lost = found.statuses()?.into_iter().filter(|&status| status != Status::Inside).count();
-        ensure!(lost == 0, "{lost} of the points were not found inside the mesh");
+        // Rounding may swallow the gap.
+        let is_lost =
+            |status: &Status| *status != Status::Inside && (*status != Status::Border || gap == 0.0);
+        let lost = found.statuses()?.into_iter().filter(is_lost).count();
+        ensure!(lost == 0, "{lost} of the points were not found where they are");
         let back = basis.at(&found).interp()?.evaluate(node_coords)?.to_vec()?;
-        check_agreement(&points.to_vec()?, &back, TOLERANCES).context("a point does not map back")?;
+        check_agreement(&points.to_vec()?, &back, TOLERANCES.map(|tolerance| tolerance + gap))
+            .context("a point does not map back")?;
 
         let (mesh_bytes, points_bytes) = (node_coords.len() * size_of::<T>(), points.len() * size_of::<T>());
         let found_bytes =
@@ -78,10 +83,11 @@ impl Bench<'_> {
         let Some(mut finder) = gslib.set_up(shape, &node_coords)? else { return Ok(None) };
         finder.find(&points)?;
         let size = points.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
-        if let missed @ 1.. = finder.num_missed(1e-8 * size) {
+        if let missed @ 1.. = finder.num_missed(1e-8 * size + mesh.gap) {
             eprintln!("gslib misses {missed} of the {} points", mesh.num_points);
         } else {
-            check_agreement(&points, &finder.sample(&node_coords)?, [1e-7; 2]).context("gslib disagrees")?;
+            check_agreement(&points, &finder.sample(&node_coords)?, [1e-7 + mesh.gap; 2])
+                .context("gslib disagrees")?;
         }
         let field: Vec<_> = node_coords
             .iter()

@@ -14,12 +14,16 @@ const DEFAULT_NODES: usize = 1 << 21;
 const DEFAULT_POINTS: usize = 1_000_000;
 /// Of the largest size to the smallest, or of an element's length to its thickness.
 const RATIO: f64 = 1e4;
+/// How far outside border points are, relative to an element.
+const GAP: f64 = 1e-3;
 
-pub const MESHES: [(&str, MeshKind); 4] = [
+pub const MESHES: [(&str, MeshKind); 6] = [
     ("wavy", MeshKind::Wavy),
     ("graded", MeshKind::Graded),
     ("thin", MeshKind::Thin),
     ("layers", MeshKind::Layers),
+    ("nodes", MeshKind::Nodes),
+    ("border", MeshKind::Border),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +36,10 @@ pub enum MeshKind {
     Thin,
     /// A boundary layer around half a cylinder.
     Layers,
+    /// The wavy one, with the points at its own nodes.
+    Nodes,
+    /// The wavy one, with the points just outside one side.
+    Border,
 }
 
 impl MeshKind {
@@ -72,12 +80,14 @@ pub struct Mesh<T: Scalar> {
     pub node_coords: Buffer<T>,
     /// `[axis][point]`.
     pub points: Buffer<T>,
-    /// The same, after a step of up to a tenth of an element along each direction.
+    /// The same, after a step of up to a tenth of an element along each direction. Those at nodes stay.
     pub moved_points: Buffer<T>,
+    /// From the points to the mesh.
+    pub gap: f64,
 }
 
 impl<T: Scalar> Mesh<T> {
-    /// In the wavy mesh, points are spread evenly through the cube. In the others, each has a random element.
+    /// In the wavy mesh, points are spread evenly through the cube or along its side. In the others, each has a random element.
     pub fn new(
         device: &Device,
         &LocateSpec { dim, p, .. }: &LocateSpec,
@@ -110,7 +120,8 @@ impl<T: Scalar> Mesh<T> {
         let mut generator = Rng::with_seed(3);
         let mut draw = || -> Vec<f64> { (0..dim * num_points).map(|_| generator.f64()).collect() };
         let (start, steps, choices) = (draw(), draw(), draw());
-        let is_cube = kind == MeshKind::Wavy && sizes.mesh_file.is_none();
+        let is_cube = matches!(kind, MeshKind::Wavy | MeshKind::Border) && sizes.mesh_file.is_none();
+        let gap = if kind == MeshKind::Border { GAP / side } else { 0.0 };
         let elements: Vec<_> =
             choices[..num_points].iter().map(|choice| (choice * num_elem as f64) as i32).collect();
         let after = |stride: f64| -> Result<Buffer<T>> {
@@ -121,7 +132,11 @@ impl<T: Scalar> Mesh<T> {
                 .zip(&steps)
                 .map(|(x, step)| 1.0 - (1.0 - (x + stride * (2.0 * step - 1.0)).abs()).abs());
             if is_cube {
-                return Ok(device.upload(&moved.map(T::from_f64).collect::<Vec<_>>())?);
+                let mut points: Vec<_> = moved.map(T::from_f64).collect();
+                if kind == MeshKind::Border {
+                    points[..num_points].fill(T::from_f64(1.0 + gap));
+                }
+                return Ok(device.upload(&points)?);
             }
             let coords: Vec<_> = moved.map(|x| T::from_f64(2.0 * x - 1.0)).collect();
             Ok(basis
@@ -129,8 +144,18 @@ impl<T: Scalar> Mesh<T> {
                 .interp()?
                 .evaluate(&node_coords)?)
         };
-        let (points, moved_points) = (after(0.0)?, after(0.1)?);
-        Ok(Self { basis, num_elem, num_points, node_coords, points, moved_points })
+        // They are copied, since interpolating would round some out of the mesh.
+        let at_nodes = || -> Result<Buffer<T>> {
+            let (coords, len) = (node_coords.to_vec()?, num_elem * num_nodes);
+            let nodes = || choices[..num_points].iter().map(|choice| (choice * len as f64) as usize);
+            let points: Vec<_> = coords.chunks(len).flat_map(|axis| nodes().map(|node| axis[node])).collect();
+            Ok(device.upload(&points)?)
+        };
+        let (points, moved_points) = match kind {
+            MeshKind::Nodes => (at_nodes()?, at_nodes()?),
+            _ => (after(0.0)?, after(0.1)?),
+        };
+        Ok(Self { basis, num_elem, num_points, node_coords, points, moved_points, gap })
     }
 }
 

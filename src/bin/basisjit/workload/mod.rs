@@ -39,7 +39,8 @@ pub struct Sizes {
     /// How points fill the elements: equally; that in a random order; each in a random one; in every twentieth; in one
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(SPREADS), default_value = "even")]
     pub spread: Vec<Spread>,
-    /// What points are located in: a deformed cube; that graded, or thin and turned, by 10,000; a curved boundary layer
+    /// What points are located in: a deformed cube; that graded, or thin and turned, by 10,000; a curved boundary layer;
+    /// the cube with the points at its own nodes, or just outside one side
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(MESHES), default_value = "wavy")]
     pub mesh: Vec<MeshKind>,
     /// In place of that, the coordinates of a mesh's Lobatto nodes, as for `sample`
