@@ -22,6 +22,8 @@ pub(crate) struct Mesh<const D: usize> {
     pub(super) p: usize,
     pub(super) search: Search,
     pub(super) border: f64,
+    /// The width of the smallest element's border.
+    pub(super) least_border: f64,
     pub(super) level: Level,
 }
 
@@ -38,7 +40,9 @@ impl<const D: usize> Mesh<D> {
             })
         });
         let tree = Tree::new(elements.collect(), &search, form.border);
+        let sizes = tree.elements.iter().map(|element| element.size).filter(|&size| size > 0.0);
         let mesh = Self {
+            least_border: form.border * sizes.fold(f64::MAX, f64::min),
             tree,
             coefficients,
             seeds: Vec::new(),

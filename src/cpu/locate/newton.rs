@@ -65,8 +65,8 @@ impl<const D: usize> Mesh<D> {
         // The estimate, which only in a twisted element has to be made lane by lane.
         let mut xi = each!(|k| clamped::<S>(dot(each!(|j| one * element.frame.axes[k][j]), offset), one));
         if self.is_twisted(elem) {
-            for lane in 0..lanes.len() {
-                let seed = self.estimate(elem, point(lane));
+            for (lane, attempt) in lanes.iter().enumerate() {
+                let seed = self.estimate(elem, points[attempt.index as usize]);
                 (0..D).for_each(|k| xi[k][lane] = seed[k]);
             }
         }

@@ -155,14 +155,20 @@ impl<const D: usize> Batch<'_, D> {
         // Only in an element that needs a single start is a miss a proof.
         let [mut may_have_missed, mut is_deep] = [(); 2].map(|()| vec![false; self.points.len()]);
         for (done, &index) in unsettled.iter().enumerate() {
-            let best = self.hits[index as usize].elem;
-            self.mesh.for_each_candidate(self.points[index as usize], 0.0, false, |elem, _| {
+            let (x, best) = (self.points[index as usize], self.hits[index as usize].elem);
+            let margin = Margin::Wide { distance: 0.0, always: mesh.rounding(x) };
+            mesh.tree.walk_near(mesh.level, x, margin, &mut |elem| {
                 self.attempts.extend((elem < best).then_some(Attempt { elem, index }));
-                0.0
+                margin
             });
             if self.attempts.len() < BATCH && done + 1 < unsettled.len() {
                 continue;
             }
+            // Apart from the walks, the elements' reads overlap.
+            self.attempts.retain(|&Attempt { elem, index }| {
+                let x = self.points[index as usize];
+                mesh.tree.elements[elem as usize].may_be_within(mesh.rounding(x), x)
+            });
             self.attempt();
             for (Attempt { elem, index }, outcome) in self.attempts.drain(..).zip(&self.outcomes) {
                 let index = index as usize;
@@ -182,7 +188,7 @@ impl<const D: usize> Batch<'_, D> {
                 let (x, hit) = (self.points[index], &mut self.hits[index]);
                 mesh.approach(x, false, hit);
                 // A smaller element may be nearer, although its own border does not reach so far.
-                if hit.elem != NO_ELEMENT && hit.distance > 0.0 {
+                if hit.elem != NO_ELEMENT && hit.distance > mesh.least_border {
                     mesh.approach(x, true, hit);
                 }
             }
@@ -196,45 +202,29 @@ impl<const D: usize> Batch<'_, D> {
 }
 
 impl<const D: usize> Mesh<D> {
-    /// Descends towards the point in every element that could beat the best.
+    /// Descends towards the point in every element that could beat the best: either those whose own borders reach it, or
+    /// only the others.
     fn approach(&self, x: Vector<D>, is_past_border: bool, best: &mut Hit<D>) {
-        self.for_each_candidate(x, best.distance, is_past_border, |elem, limit| {
-            let (size, tolerance) = (self.tree.elements[elem as usize].size, self.search.tolerance);
-            if best.distance > 0.0 || elem < best.elem {
-                let place = self.nearest(elem as usize, x, limit / size + tolerance, best.distance == 0.0);
-                let distance = if place.distance <= tolerance { 0.0 } else { place.distance * size };
-                let is_inside = distance <= tolerance * size + self.rounding(x);
-                if distance <= limit && (distance, elem) < (best.distance, best.elem) {
-                    let status = if is_inside { Status::Inside } else { Status::Border };
-                    *best = Hit { elem, xi: place.xi, distance, status };
-                }
-            }
-            best.distance
-        });
-    }
-
-    /// Visits each element that may be within `reach` of the point, with the distance that is left to it: either up to
-    /// its own border, or only if that is past it. A visit gives the reach from then on.
-    fn for_each_candidate(
-        &self,
-        x: Vector<D>,
-        mut reach: f64,
-        is_past_border: bool,
-        mut visit: impl FnMut(u32, f64) -> f64,
-    ) {
-        let rounding = self.rounding(x);
+        let (rounding, tolerance) = (self.rounding(x), self.search.tolerance);
         let margin = |reach| Margin::Wide {
             distance: if is_past_border { 0.0 } else { reach },
             always: rounding + if is_past_border { reach } else { 0.0 },
         };
-        self.tree.walk_near(self.level, x, margin(reach), &mut |elem| {
-            let element = &self.tree.elements[elem as usize];
-            let border = self.border * element.size;
+        self.tree.walk_near(self.level, x, margin(best.distance), &mut |elem| {
+            let (element, reach) = (&self.tree.elements[elem as usize], best.distance);
+            let (size, border) = (element.size, self.border * element.size);
             let limit = rounding + if is_past_border { reach } else { reach.min(border) };
-            if (!is_past_border || border < reach) && element.may_be_within(limit, x) {
-                reach = visit(elem, limit);
+            let could_win = (reach > 0.0 || elem < best.elem) && (!is_past_border || border < reach);
+            if could_win && element.may_be_within(limit, x) {
+                let place = self.nearest(elem as usize, x, limit / size + tolerance, reach == 0.0);
+                let distance = if place.distance <= tolerance { 0.0 } else { place.distance * size };
+                let is_inside = distance <= tolerance * size + rounding;
+                if distance <= limit && (distance, elem) < (reach, best.elem) {
+                    let status = if is_inside { Status::Inside } else { Status::Border };
+                    *best = Hit { elem, xi: place.xi, distance, status };
+                }
             }
-            margin(reach)
+            margin(best.distance)
         });
     }
 }
