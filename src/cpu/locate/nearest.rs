@@ -35,12 +35,8 @@ impl<const D: usize> Mesh<D> {
         }
         // Like the nodes, they crowd towards the corners, where a map can change the fastest.
         let line = chebyshev_lobatto(starts + 1);
-        let mut places = vec![[0.0; D]];
-        for k in 0..D {
-            let moved =
-                |&along: &f64| places.iter().map(move |xi| from_fn(|j| if j == k { -along } else { xi[j] }));
-            places = line.iter().flat_map(moved).collect();
-        }
+        let start = |index: usize| from_fn(|k| -line[index / line.len().pow(k as u32) % line.len()]);
+        let places: Vec<_> = (0..line.len().pow(D as u32)).map(start).collect();
         for (at, xi) in problem.at(&places).to_vec().into_iter().zip(places) {
             let limit = limit.min(best.distance);
             if best.distance > self.search.tolerance && is_promising(&at, xi, 1.6 / starts as f64, limit) {

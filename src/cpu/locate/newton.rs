@@ -59,17 +59,15 @@ impl<const D: usize> Mesh<D> {
         let (search, elem) = (&self.search, lanes[0].elem as usize);
         let (element, modes) = (&self.tree.elements[elem], self.modes(elem));
         let (zero, one, scale) = (S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 1.0), 1.0 / element.size);
-        let point = |lane: usize| points[lanes[lane.min(lanes.len() - 1)].index as usize];
-        let x = each!(|k| S::f64s::from_fn(simd, |lane| point(lane)[k]));
-        let (offset, mut gap) = (each!(|k| x[k] - element.frame.origin[k]), [zero; D]);
-        // The estimate, which only in a twisted element has to be made lane by lane.
-        let mut xi = each!(|k| clamped::<S>(dot(each!(|j| one * element.frame.axes[k][j]), offset), one));
-        if self.is_twisted(elem) {
-            for (lane, attempt) in lanes.iter().enumerate() {
-                let seed = self.estimate(elem, points[attempt.index as usize]);
-                (0..D).for_each(|k| xi[k][lane] = seed[k]);
+        let (mut x, mut xi, mut gap) = ([zero; D], [zero; D], [zero; D]);
+        for (lane, attempt) in lanes.iter().enumerate() {
+            let point = points[attempt.index as usize];
+            let estimate = self.estimate(elem, point);
+            for k in 0..D {
+                (x[k][lane], xi[k][lane]) = (point[k], estimate[k]);
             }
         }
+        let offset = each!(|k| x[k] - element.frame.origin[k]);
         let rounding = largest::<S, D>(x) * (search.coordinate_rounding * scale) + search.tolerance;
 
         let (used, none) =
@@ -88,7 +86,7 @@ impl<const D: usize> Mesh<D> {
                 let jacobian = scaled(&at.jacobian, one * scale);
                 let inverse = invert(&jacobian, one).0;
                 let target = minus(xi, times(&inverse, residual));
-                let next = each!(|k| clamped::<S>(target[k], one));
+                let next = each!(|k| target[k].simd_gt(-1.0).select(target[k].min(1.0), -one));
                 let (moved, excess) = (largest::<S, D>(minus(next, xi)), minus(target, next));
                 let (curving, settled) =
                     (moved * moved * f64::from(element.bend), moved.simd_le(search.last_step));
@@ -144,12 +142,6 @@ impl<const D: usize> Mesh<D> {
         };
         if is_finite(aim.place) { aim } else { Aim { place: x, ..aim } }
     }
-}
-
-/// To the cell. NaN goes to its low end.
-#[inline(always)]
-fn clamped<S: Simd>(xi: S::f64s, one: S::f64s) -> S::f64s {
-    xi.simd_gt(-one).select(xi.min(one), -one)
 }
 
 #[inline(always)]
