@@ -60,6 +60,8 @@ mod lock;
 mod manifest;
 mod map;
 mod math;
+mod operator;
+mod physics;
 mod points;
 mod remap;
 mod spec;
@@ -67,7 +69,7 @@ mod spec;
 pub use basis::{DenseBasis, DenseTables, Nodes, Quadrature, Tables, TensorBasis};
 pub use codegen::{Arch, Choices, Kernel, Knob};
 pub use cuda::{GpuInfo, driver_version, gpus};
-pub use device::{Buffer, Device, View, ViewMut};
+pub use device::{Buffer, Device, Vectors, View, ViewMut};
 #[cfg(feature = "mpi")]
 pub use distributed::{DistributedLocator, DistributedPoints};
 pub use element::{CellQuadrature, Element, Space};
@@ -82,12 +84,14 @@ pub use map::LinearMap;
 /// The version of the `mpi` crate whose communicators [`DistributedLocator`] takes.
 #[cfg(feature = "mpi")]
 pub use mpi;
+pub use operator::{Operator, OperatorBuilder, Restriction};
+pub use physics::{AtPoint, BuiltIn, Condition, Expression, GeometryForm, Number, Physics};
 pub use points::{BasisAtPoints, Geometry, Points, PointsBuilder, Positions, Sources};
 pub use remap::{Fields, Horizontal, Levels, LevelsBuilder, Outside, Remapper, Staggering};
 pub use spec::{
-    Cell, DenseShape, DenseSpec, Direction, Eval, FieldLayout, Integer, KernelSpec, Layout, LocateSpec,
-    PointEval, PointWeights, PointsSpec, Precision, RemapSpec, Scalar, Shape, Status, TensorSpec, Update,
-    Value, WeightsSpec,
+    Cell, Components, DenseShape, DenseSpec, Direction, Eval, FieldLayout, Integer, KernelSpec, Layout,
+    LocateSpec, OperatorSpec, PointEval, PointWeights, PointsSpec, Precision, RemapSpec, Scalar, Shape,
+    Status, TensorSpec, Update, Value, WeightsSpec,
 };
 
 /// Runs the code in the manual.

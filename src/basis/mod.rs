@@ -13,4 +13,5 @@ pub use dense::DenseBasis;
 pub use dense_tables::DenseTables;
 pub use rules::{Nodes, Quadrature};
 pub use tables::Tables;
+pub(crate) use tables::missing;
 pub use tensor::TensorBasis;

@@ -76,7 +76,7 @@ impl Tables {
     }
 
     /// A missing table of derivatives becomes zeros, which no kernel reads.
-    pub(super) fn matrices(&self, shape: Shape) -> TensorTables {
+    pub(crate) fn matrices(&self, shape: Shape) -> TensorTables {
         let matrix = |table: Option<&Vec<f64>>| {
             Matrix::from_fn(shape.q, shape.p, |row, col| {
                 table.map_or(0.0, |table| table[row * shape.p + col])
@@ -86,7 +86,7 @@ impl Tables {
     }
 }
 
-pub(super) fn missing(table: &str, method: &str) -> Error {
+pub(crate) fn missing(table: &str, method: &str) -> Error {
     Error::InvalidArgument(format!("the basis has no `{table}` table; give one with `{method}`"))
 }
 

@@ -1,14 +1,18 @@
 //! The fixed list of kernels behind each spec.
 
+use itertools::Itertools;
+
 use super::dense::Elements;
 use super::helpers::Helper;
 use super::locate::Stage;
+use super::operator::{Routine, TableKind};
 use super::points::Density;
 use super::remap::{ColumnTiles, RemapKernel};
 use super::tensor::folds;
+use crate::physics::{DiagonalTerm, GeometryForm};
 use crate::spec::{
-    DenseSpec, Direction, KernelSpec, LocateSpec, PointEval, PointsSpec, Precision, RemapSpec, TensorSpec,
-    Update, WeightsSpec,
+    DenseSpec, Direction, KernelSpec, LocateSpec, OperatorSpec, PointEval, PointsSpec, Precision, RemapSpec,
+    TensorSpec, Update, WeightsSpec,
 };
 
 /// Which of a tensor spec's kernels is meant.
@@ -21,7 +25,7 @@ pub(crate) enum Variant {
 }
 
 /// One kernel, on any architecture.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum KernelId {
     Tensor(TensorSpec, Variant),
     Weights(WeightsSpec),
@@ -31,6 +35,8 @@ pub(crate) enum KernelId {
     Remap(RemapSpec, RemapKernel),
     Locate(LocateSpec, Stage),
     Helper(Helper, Precision),
+    Operator(OperatorSpec, GeometryForm, TableKind),
+    Routine(Routine, Precision),
 }
 
 impl KernelId {
@@ -70,7 +76,32 @@ impl KernelId {
                 spec.precision,
             ),
             KernelSpec::Levels(precision) => vec![Self::Helper(Helper::Levels, precision)],
+            KernelSpec::Operator(ref spec) => Self::of_operator(&spec.clone().canonical()),
+            KernelSpec::Restriction(precision) => Self::of_routines(Routine::OF_RESTRICTIONS, precision),
+            KernelSpec::Vectors(precision) => Self::of_routines(Routine::OF_VECTORS, precision),
         }
+    }
+
+    pub fn of_routines(routines: impl IntoIterator<Item = Routine>, precision: Precision) -> Vec<Self> {
+        routines.into_iter().map(|routine| Self::Routine(routine, precision)).collect()
+    }
+
+    fn of_operator(spec: &OperatorSpec) -> Vec<Self> {
+        let (OperatorSpec { expression, precision, .. }, dim) = (spec, spec.expression.dim());
+        // On a line, a trilinear map is affine.
+        let forms = GeometryForm::ALL.into_iter().filter(|&form| dim > 1 || form != GeometryForm::Trilinear);
+        let own = itertools::iproduct!(TableKind::all_of(spec), forms.clone());
+        let mut ids: Vec<_> = own.map(|(kind, form)| Self::Operator(spec.clone(), form, kind)).collect();
+
+        let mut routines = vec![Routine::Survey { dim }, Routine::factors(expression), Routine::Constrain];
+        routines.extend((expression.num_data() > 0).then_some(Routine::Arrange));
+        routines.extend(Routine::OF_RESTRICTIONS);
+        if expression.is_linear() {
+            routines.extend(forms.map(|form| Routine::Diagonal(expression.clone(), form)));
+            let sums = DiagonalTerm::of(expression).into_iter().map(|term| spec.diagonal_sum(term)).unique();
+            ids.extend(sums.flat_map(|sum| Self::all_of(&KernelSpec::Tensor(sum))));
+        }
+        [ids, Self::of_routines(routines, *precision)].concat()
     }
 
     /// The two kernels between which an apply chooses, that for crowded elements first. Then any conversion.

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::dense::TableOrder;
 use super::remap::ColumnTiles;
+use crate::spec::Storage;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub(crate) struct Launch {
@@ -15,11 +16,17 @@ pub(crate) struct Launch {
     /// How the kernel reads a table from device memory.
     #[serde(skip)]
     pub table: Option<TableOrder>,
+    /// How an operator's kernel reads what is kept at the points.
+    #[serde(skip)]
+    pub storage: Option<Storage>,
+    /// Of a block whose tile is too large for shared memory.
+    #[serde(skip)]
+    pub scratch_bytes: usize,
 }
 
 impl Launch {
     pub(super) fn new(threads: usize, shared_bytes: usize, work: Work) -> Self {
-        Self { threads, shared_bytes, work, table: None }
+        Self { threads, shared_bytes, work, table: None, storage: None, scratch_bytes: 0 }
     }
 }
 

@@ -11,6 +11,7 @@ mod knobs;
 mod launch;
 mod locate;
 mod names;
+mod operator;
 mod points;
 mod remap;
 mod templates;
@@ -25,6 +26,7 @@ pub(crate) use id::{KernelId, Variant};
 pub use knobs::{Choices, Knob};
 pub(crate) use launch::{Grid, Launch, ShareGrid, Shares, Tiles, Work};
 pub(crate) use locate::{Records, Stage};
+pub(crate) use operator::{Routine, TableKind};
 pub(crate) use remap::{ColumnTiles, MAX_FIELDS};
 pub(crate) use templates::Templates;
 pub(crate) use tensor::{folds, pack_tables};
@@ -75,7 +77,7 @@ struct Renderer<'a> {
 impl Kernel {
     pub(crate) fn render(id: KernelId, arch: Arch, templates: &Templates, choices: &Choices) -> Result<Self> {
         let _span = tracing::debug_span!("render", kernel = id.name(), %arch).entered();
-        let renderer = Renderer { id, arch, templates, knobs: Knobs::new(choices) };
+        let renderer = Renderer { id: id.clone(), arch, templates, knobs: Knobs::new(choices) };
         match id {
             KernelId::Tensor(spec, variant) => {
                 renderer.render(|knobs| tensor::plan(&spec, variant, arch, knobs))
@@ -96,6 +98,10 @@ impl Kernel {
             KernelId::Remap(spec, kernel) => renderer.render(|knobs| remap::plan(&spec, kernel, arch, knobs)),
             KernelId::Locate(spec, stage) => renderer.render(|_| locate::plan(&spec, stage)),
             KernelId::Helper(helper, precision) => renderer.render(|_| helpers::plan(helper, precision)),
+            KernelId::Operator(spec, form, kind) => {
+                renderer.render(|knobs| operator::plan(&spec, form, kind, arch, knobs))
+            }
+            KernelId::Routine(routine, precision) => renderer.render(|_| routine.plan(precision)),
         }
     }
 
@@ -170,7 +176,7 @@ impl Renderer<'_> {
             plan: plan.summary(),
         };
         Ok(Kernel {
-            id: *id,
+            id: id.clone(),
             arch: *arch,
             template,
             source: self.templates.render(template, &name, &plan)?,

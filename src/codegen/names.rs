@@ -2,10 +2,13 @@
 
 use super::dense::Elements;
 use super::helpers::Helper;
+use super::operator::Routine;
 use super::points::Density;
 use super::remap::RemapKernel;
 use super::{KernelId, Variant};
-use crate::spec::{DenseSpec, Direction, Layout, LocateSpec, PointWeights, Shape, Update, WeightsSpec};
+use crate::spec::{
+    Components, DenseSpec, Direction, Layout, LocateSpec, PointWeights, Shape, Update, WeightsSpec,
+};
 
 impl KernelId {
     pub fn name(&self) -> String {
@@ -77,6 +80,35 @@ impl KernelId {
                     _ => String::new(),
                 };
                 format!("{}{sizes}_{precision}", stem(helper.template()))
+            }
+            Self::Operator(ref spec, form, kind) => {
+                let Shape { dim, p, q, num_comp } = spec.shape();
+                format!(
+                    "operator_{}_{dim}d_p{p}_q{q}_c{num_comp}_{}{}_{}{}{}",
+                    spec.expression.label(),
+                    spec.precision,
+                    tag(spec.components == Components::Interleaved, "_interleaved"),
+                    form.name(),
+                    tag(kind.is_collocated, "_collocated"),
+                    tag(kind.is_folded, "_folded"),
+                )
+            }
+            Self::Routine(ref routine, precision) => {
+                let sizes = match routine {
+                    Routine::Survey { dim } => format!("_{dim}d"),
+                    Routine::Factors { dim, factors } => format!("_{}_{dim}d", factors.name()),
+                    Routine::Diagonal(physics, form) => {
+                        format!(
+                            "_{}_{}d_c{}_{}",
+                            physics.label(),
+                            physics.dim(),
+                            physics.num_comp(),
+                            form.name()
+                        )
+                    }
+                    _ => String::new(),
+                };
+                format!("{}{sizes}_{precision}", stem(routine.template()))
             }
         }
     }

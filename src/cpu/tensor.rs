@@ -1,20 +1,12 @@
 //! Tensor bases by sum factorization.
 
-use std::cell::RefCell;
-
-use super::contraction::{LANES, Lanes, Sizes, contract};
-use crate::spec::{Eval, Factorization, Scalar, TensorSpec, TensorTables, Term, Update, WeightsSpec};
-
-thread_local! {
-    /// Kept from call to call, so that an apply does not allocate. `f64` is aligned for either scalar.
-    static SCRATCH: RefCell<Vec<Lanes<f64>>> = const { RefCell::new(Vec::new()) };
-}
+use super::contraction::LANES;
+use super::sweeps::{Sweeps, with_scratch};
+use crate::spec::{Factorization, Scalar, TensorSpec, TensorTables, Update, WeightsSpec};
 
 pub(crate) struct TensorKernel<T> {
     spec: TensorSpec,
-    factorization: Factorization,
-    interp: Vec<T>,
-    grad: Vec<T>,
+    sweeps: Sweeps<T>,
 }
 
 /// Where the values of one component of one element lie in an array.
@@ -29,23 +21,19 @@ struct Strides {
 impl<T: Scalar> TensorKernel<T> {
     pub fn new(spec: &TensorSpec, tables: &TensorTables) -> Self {
         let axes: Vec<_> = (0..spec.shape.dim).collect();
-        let table =
-            |eval| tables.oriented(eval, spec.direction).values().iter().map(|&v| T::from_f64(v)).collect();
         let factorization = Factorization::new(spec.eval, spec.direction, &axes);
-        Self { spec: *spec, factorization, interp: table(Eval::Interp), grad: table(Eval::Grad) }
+        Self { spec: *spec, sweeps: Sweeps::new(factorization, spec.direction, tables) }
     }
 
     pub fn apply(&self, input: &[T], output: &mut [T], num_elem: usize) {
         let (from, to) = self.strides(num_elem);
-        let (input_dirs, output_dirs) = self.factorization.end_dirs(self.spec.direction);
+        let (input_dirs, output_dirs) = self.sweeps.factorization.end_dirs(self.spec.direction);
         let slot_len = from.len.max(to.len);
         let bank_len = self.spec.num_dirs() * slot_len;
         let num_items = self.spec.shape.num_comp * num_elem;
 
-        SCRATCH.with_borrow_mut(|scratch| {
-            scratch.resize(scratch.len().max(2 * bank_len), Lanes::default());
-            let (mut current, mut next) =
-                bytemuck::cast_slice_mut::<_, Lanes<T>>(scratch).split_at_mut(bank_len);
+        with_scratch::<T>(2 * bank_len, |scratch| {
+            let (mut current, mut next) = scratch.split_at_mut(bank_len);
             for first in (0..num_items).step_by(LANES) {
                 let items =
                     (first..num_items.min(first + LANES)).map(|item| (item / num_elem, item % num_elem));
@@ -59,10 +47,7 @@ impl<T: Scalar> TensorKernel<T> {
                         slot.iter_mut().zip(&input[range(from, dir, item)]).for_each(|(to, &v)| to[lane] = v);
                     }
                 }
-                for sweep in &self.factorization.sweeps {
-                    self.sweep(sweep.axis, &sweep.terms, slot_len, current, next);
-                    std::mem::swap(&mut current, &mut next);
-                }
+                self.sweeps.run(slot_len, &mut current, &mut next);
                 for (slot, &dir) in current.chunks(slot_len).zip(output_dirs) {
                     for (lane, item) in items.clone().enumerate() {
                         let pairs = output[range(to, dir, item)].iter_mut().zip(slot);
@@ -86,27 +71,6 @@ impl<T: Scalar> TensorKernel<T> {
             (nodal.elem, nodal.comp) = (shape.num_comp * nodal.len, nodal.len);
         }
         self.spec.direction.order(nodal, comp_major(shape.num_points()))
-    }
-
-    /// The axes before `axis` have been contracted already.
-    fn sweep(
-        &self,
-        axis: usize,
-        terms: &[Term],
-        slot_len: usize,
-        input: &[Lanes<T>],
-        output: &mut [Lanes<T>],
-    ) {
-        let (cols, rows) = self.spec.line_lens();
-        let (outer, inner) = (cols.pow((self.spec.shape.dim - 1 - axis) as u32), rows.pow(axis as u32));
-        for terms in terms.chunk_by(|a, b| a.to == b.to) {
-            let output = &mut output[terms[0].to * slot_len..][..outer * rows * inner];
-            output.fill([T::default(); LANES]);
-            for term in terms {
-                let table = if term.table == Eval::Grad { &self.grad } else { &self.interp };
-                contract(Sizes { outer, rows, cols, inner }, table, &input[term.from * slot_len..], output);
-            }
-        }
     }
 }
 

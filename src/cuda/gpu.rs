@@ -74,7 +74,7 @@ impl Gpu {
 
     /// Renders, compiles and loads the kernel, as far as that has not been done.
     pub fn function(&self, id: KernelId) -> Result<Arc<Function>> {
-        self.functions.get_or_build(id, || {
+        self.functions.get_or_build(id.clone(), || {
             let kernel = self.jit.render_one(id, self.arch)?;
             // Before 12.3, an overlapped launch cannot be captured in a graph.
             let overlaps = self.arch >= Arch::SM_90 && self.driver >= Version::new(12, 3);
@@ -83,18 +83,18 @@ impl Gpu {
         })
     }
 
-    pub fn take_launched(&self, id: KernelId) -> bool {
-        self.functions.get(&id).is_some_and(|function| function.was_launched.swap(false, Ordering::Relaxed))
+    pub fn take_launched(&self, id: &KernelId) -> bool {
+        self.functions.get(id).is_some_and(|function| function.was_launched.swap(false, Ordering::Relaxed))
     }
 
     /// Several kernels. Those that have to be built are built side by side.
     pub fn functions(&self, ids: &[KernelId]) -> Result<Vec<Arc<Function>>> {
         std::thread::scope(|scope| {
-            for &id in ids.iter().filter(|id| self.functions.get(id).is_none()).skip(1) {
+            for id in ids.iter().filter(|id| self.functions.get(id).is_none()).skip(1) {
                 // If a thread cannot start or its build fails, the loop below builds the kernel and tells why not.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, move || self.function(id));
+                let _ = std::thread::Builder::new().spawn_scoped(scope, move || self.function(id.clone()));
             }
-            ids.iter().map(|&id| self.function(id)).collect()
+            ids.iter().map(|id| self.function(id.clone())).collect()
         })
     }
 }

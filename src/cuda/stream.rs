@@ -7,10 +7,12 @@ use std::sync::Arc;
 use cudarc::driver::{result, sys};
 
 use super::driver::{During, GpuInfo};
+use super::function::Function;
 use super::gpu::Gpu;
-use crate::codegen::Kernel;
+use crate::codegen::{Kernel, KernelId, Routine};
 use crate::error::{Result, require};
 use crate::jit::{Jit, JitOptions};
+use crate::spec::Precision;
 
 #[derive(Clone)]
 pub(crate) struct Stream {
@@ -53,7 +55,17 @@ impl Stream {
     }
 
     pub fn take_launched(&self, kernel: &Kernel) -> bool {
-        self.gpu.take_launched(kernel.id)
+        self.gpu.take_launched(&kernel.id)
+    }
+
+    /// Those that have to be built are built side by side.
+    pub(super) fn routines<const N: usize>(
+        &self,
+        routines: [Routine; N],
+        precision: Precision,
+    ) -> Result<[Arc<Function>; N]> {
+        let functions = self.gpu.functions(&KernelId::of_routines(routines, precision))?;
+        Ok(std::array::from_fn(|index| Arc::clone(&functions[index])))
     }
 
     pub fn shares_gpu_with(&self, other: &Self) -> bool {

@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 
 use super::view::Place;
 use super::{Device, View, ViewMut};
-use crate::cuda::Allocation;
+use crate::cuda::{Address, Allocation};
 use crate::error::{Error, Result, require};
 use crate::spec::Value;
 
@@ -133,6 +133,16 @@ impl<T: Value> Buffer<T> {
     /// A part of the array, to write.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
         self.view_mut().slice(range)
+    }
+
+    pub(super) fn address(&self) -> Address {
+        self.view().address()
+    }
+
+    /// For the CPU device.
+    pub(super) fn on_host_mut(&mut self) -> &mut [T] {
+        let Storage::Host(values) = &mut self.storage else { unreachable!("it is on the CPU") };
+        values
     }
 }
 

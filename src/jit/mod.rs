@@ -140,7 +140,7 @@ impl Jit {
 
     /// The same kernel with other choices in its plan. One that its [`knobs`](Kernel::knobs) do not offer is ignored.
     pub fn render_with(&self, kernel: &Kernel, choices: &Choices) -> Result<Kernel> {
-        Kernel::render(kernel.id, kernel.arch(), self.templates()?, choices)
+        Kernel::render(kernel.id.clone(), kernel.arch(), self.templates()?, choices)
     }
 
     /// The names and texts of the templates that a kernel may use. A template's file has `.tera` after its name.

@@ -175,8 +175,8 @@ impl<'a> WarmUp<'a> {
         let rendered;
         let kernel = match *task {
             Task::Rendered(kernel) => kernel,
-            Task::Named(id, arch) => {
-                rendered = jit.render_one(id, arch)?;
+            Task::Named(ref id, arch) => {
+                rendered = jit.render_one(id.clone(), arch)?;
                 &rendered
             }
         };
@@ -224,8 +224,8 @@ impl<'a> WarmUp<'a> {
 impl Task<'_> {
     fn failed(&self, error: Error) -> Failed {
         let (id, arch) = match *self {
-            Self::Named(id, arch) => (id, arch),
-            Self::Rendered(kernel) => (kernel.id, kernel.arch()),
+            Self::Named(ref id, arch) => (id, arch),
+            Self::Rendered(kernel) => (&kernel.id, kernel.arch()),
         };
         Failed { kernel: id.name(), arch, error }
     }

@@ -33,7 +33,8 @@ impl Selection {
     fn for_each_size(&self, spaces: &[Space], visit: Visit) -> Result<(), Problem> {
         let (lists, default_dim) = (&self.lists, if self.family == Family::Remap { 2 } else { 3 });
         let (dims, ps) = (or(&lists.dim, &[default_dim..=default_dim]), or(&lists.p, &[1..=1]));
-        let counts = or(&lists.q, &[Count::FromP((self.family == Family::Tensor).into())]);
+        let counts =
+            or(&lists.q, &[Count::FromP(matches!(self.family, Family::Tensor | Family::Operator).into())]);
         for (dim, p, count, &space) in iproduct!(numbers(&dims), numbers(&ps), &counts, spaces) {
             let check_len = |name, len| match self.family {
                 Family::Dense => check_dense_len(name, len),

@@ -5,7 +5,9 @@ use std::fmt::Write;
 use super::ops::{Family, Op};
 use super::values::Weights;
 use crate::element::Space;
-use crate::spec::{KernelSpec, Layout, PointEval, PointWeights, PointsSpec, Precision, Update};
+use crate::spec::{
+    Direction, KernelSpec, Layout, PointEval, PointWeights, PointsSpec, Precision, Shape, Update,
+};
 
 /// It leaves out what the spec's kernels do not depend on, and begins with an empty line.
 pub(super) fn entry(spec: &KernelSpec) -> String {
@@ -52,6 +54,23 @@ pub(super) fn entry(spec: &KernelSpec) -> String {
         KernelSpec::Locate(spec) => Entry::new(Family::Locate, Op::Locate("find"), spec.precision)
             .sizes([("dim", spec.dim), ("p", spec.p)]),
         KernelSpec::Levels(precision) => Entry::new(Family::Remap, Op::Levels, precision),
+        KernelSpec::Operator(ref spec) => {
+            let (Shape { dim, p, q, num_comp }, built_in) = (spec.shape(), spec.expression.built_in());
+            let mut entry = Entry::new(Family::Operator, Op::Operator(built_in), spec.precision).sizes([
+                ("dim", dim),
+                ("p", p),
+                ("q", q),
+                ("num_comp", num_comp),
+            ]);
+            if num_comp > 1 {
+                entry = entry.name("components", spec.components.name());
+            }
+            if built_in.is_some() { entry } else { entry.list("expression", &spec.expression.lines()) }
+        }
+        KernelSpec::Restriction(precision) => {
+            Entry::new(Family::Operator, Op::Restriction(Direction::Forward), precision)
+        }
+        KernelSpec::Vectors(precision) => Entry::new(Family::Operator, Op::Vectors, precision),
     };
     entry.0
 }
@@ -88,6 +107,13 @@ impl Entry {
 
     fn name(mut self, key: &str, name: &str) -> Self {
         let _ = writeln!(self.0, "{key} = \"{name}\"");
+        self
+    }
+
+    fn list(mut self, key: &str, items: &[String]) -> Self {
+        let _ = writeln!(self.0, "{key} = [");
+        items.iter().for_each(|item| _ = writeln!(self.0, "    \"{item}\","));
+        self.0 += "]\n";
         self
     }
 

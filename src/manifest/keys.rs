@@ -7,13 +7,16 @@ use itertools::Itertools;
 use super::ops::{Family, Op};
 use super::values::{Count, SPACES, Weights, choice, count, is_named, range};
 use crate::element::Space;
-use crate::spec::{Cell, Layout, Precision, Update};
+use crate::spec::{Cell, Components, Layout, Precision, Update};
 
 /// With a line of help for each.
 pub(super) const KEYS: &[(&str, &str)] = &[
     ("dim", "Dimensions [default: 3, or 2 for remap]"),
     ("p", "Nodes along each direction, which is the degree plus one; for dense, all of an element's"),
-    ("q", "Quadrature points, likewise: numbers, or p, p+1, p-1 and so on [default: p+1 for tensor, else p]"),
+    (
+        "q",
+        "Quadrature points, likewise: numbers, or p, p+1, p-1 and so on [default: p+1 for tensor and operator, else p]",
+    ),
     ("cell", "For dense and points, in place of dim, p and q: triangle, tetrahedron, prism"),
     ("degree", "The degrees of the built-in elements on those cells"),
     ("quadrature_degree", "The degrees of their quadrature [default: twice the element's]"),
@@ -21,7 +24,7 @@ pub(super) const KEYS: &[(&str, &str)] = &[
         "space",
         "For dense: h1, hdiv, hcurl; on cells, Lagrange, Raviart-Thomas, Nédélec [default: as op needs, else h1]",
     ),
-    ("num_comp", "Components [default: 1, or dim for locate]"),
+    ("num_comp", "Components [default: 1, or dim for locate and elasticity]"),
     ("op", "Operations; _t is the transpose [default: all]"),
     (
         "weights",
@@ -35,6 +38,12 @@ pub(super) const KEYS: &[(&str, &str)] = &[
     ),
     ("node_stride", "For dense: leading dimensions of the nodal values [default: p]"),
     ("point_stride", "And those of the values at the points [default: q]"),
+    ("components", "For operator: of the global vectors; blocked, interleaved [default: blocked]"),
+    (
+        "mesh_p",
+        "For operator: nodes along each direction of the mesh's elements [default: 2, and p or at least 3]",
+    ),
+    ("expression", "For operator: the statements of custom physics, as a recorded manifest has them"),
 ];
 
 /// How messages write a key.
@@ -88,6 +97,10 @@ pub(super) struct Lists {
     pub update: Vec<Update>,
     pub node_stride: Ranges,
     pub point_stride: Ranges,
+    pub components: Vec<Components>,
+    pub mesh_p: Ranges,
+    /// Its statements, which are not alternatives.
+    pub expression: Vec<String>,
 }
 
 impl Selection {
@@ -124,7 +137,8 @@ impl Selection {
 
     /// Checks that the keys suit the family and each other.
     pub fn check_keys(&self) -> Result<(), Problem> {
-        let only_for: [(&[&str], &[Family]); 3] = [
+        let only_for: [(&[&str], &[Family]); 4] = [
+            (&["components", "mesh_p", "expression"], &[Family::Operator]),
             (&["space", "quadrature_degree", "node_stride", "point_stride"], &[Family::Dense]),
             (&["cell", "degree"], &[Family::Dense, Family::Points]),
             (&["weights"], &[Family::Points, Family::Sources]),
@@ -147,6 +161,12 @@ impl Selection {
                 }
                 ("dim" | "p" | "q" | "weights", _) if self.has("cell") => {
                     format!("cannot go with {}, which sets it", self.spell("cell"))
+                }
+                ("op", _) if self.lists.op.contains(&Op::Operator(None)) && !self.has("expression") => {
+                    format!("custom needs {}", self.spell("expression"))
+                }
+                ("expression", _) if self.lists.op.iter().any(|&op| op != Op::Operator(None)) => {
+                    format!("cannot go with any {} but custom", self.spell("op"))
                 }
                 _ => continue,
             };
@@ -187,6 +207,13 @@ impl Selection {
             "update" => lists.update.push(choice(text, &[Update::Overwrite, Update::Add], Update::name)?),
             "node_stride" => lists.node_stride.push(range(text)?),
             "point_stride" => lists.point_stride.push(range(text)?),
+            "components" => lists.components.push(choice(
+                text,
+                &[Components::Blocked, Components::Interleaved],
+                Components::name,
+            )?),
+            "mesh_p" => lists.mesh_p.push(range(text)?),
+            "expression" => lists.expression.push(text.to_owned()),
             _ => unreachable!("{key} is among the keys"),
         }
         Ok(())

@@ -5,6 +5,7 @@ mod entry;
 mod file;
 mod keys;
 mod operation;
+mod operators;
 mod ops;
 mod record;
 mod selection;

@@ -2,13 +2,14 @@
 
 use super::ops::{Family, Op};
 use crate::element::Space;
+use crate::physics::Expression;
 use crate::spec::{
-    DenseSpec, Direction, KernelSpec, Layout, LocateSpec, PointEval, PointWeights, PointsSpec, Precision,
-    RemapSpec, Shape, TensorSpec, Update, WeightsSpec,
+    Components, DenseSpec, Direction, KernelSpec, Layout, LocateSpec, OperatorSpec, PointEval, PointWeights,
+    PointsSpec, Precision, RemapSpec, Shape, TensorSpec, Update, WeightsSpec,
 };
 
 /// One operation that a [`Manifest`](super::Manifest) names. Its spec may not depend on all of these fields.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Operation {
     /// Its family.
     pub family: Family,
@@ -20,10 +21,17 @@ pub struct Operation {
     pub leading_dims: (usize, usize),
     /// The scalar type.
     pub precision: Precision,
+    /// Of its nodal values.
+    pub layout: Layout,
+    /// Of an operator's or a restriction's global vectors.
+    pub components: Components,
+    /// What becomes of its output's old values.
+    pub update: Update,
     pub(super) op: Op,
-    pub(super) layout: Layout,
     pub(super) weights: PointWeights,
-    pub(super) update: Update,
+    /// Of an operator.
+    pub(super) expression: Option<Expression>,
+    pub(super) mesh_ps: Vec<usize>,
 }
 
 impl Operation {
@@ -35,6 +43,11 @@ impl Operation {
     /// Of a non-tensor basis: the space whose derivative it takes, if it takes one.
     pub fn derivative(&self) -> Option<Space> {
         self.op.space()
+    }
+
+    /// Whether it is the transposed restriction, which has the same spec.
+    pub fn is_transposed_restriction(&self) -> bool {
+        self.op == Op::Restriction(Direction::Transpose)
     }
 
     /// What its kernels compute.
@@ -69,6 +82,14 @@ impl Operation {
             Op::Levels => KernelSpec::Levels(precision),
             Op::Locate(_) => self.locator(),
             Op::Sample => KernelSpec::Points(PointsSpec { update, ..self.interp_at_points() }),
+            Op::Operator(_) => {
+                let expression = self.expression.clone().expect("an operator has one");
+                KernelSpec::Operator(
+                    OperatorSpec { expression, p, q, components: self.components, precision }.canonical(),
+                )
+            }
+            Op::Restriction(_) => KernelSpec::Restriction(precision),
+            Op::Vectors => KernelSpec::Vectors(precision),
         }
     }
 
@@ -79,12 +100,20 @@ impl Operation {
         PointsSpec { dim, p, num_comp, eval, weights, direction, update, precision, layout }.canonical()
     }
 
-    /// Its own spec, and for a physical gradient or a sample that of a mesh of the field's order.
+    /// Its own spec, and for a physical gradient or a sample that of a mesh of the field's order. An operator has those
+    /// that differentiate its meshes.
     pub fn specs(&self) -> impl Iterator<Item = KernelSpec> + use<> {
         let is_physical =
             matches!(self.op, Op::Points(PointEval::PhysicalGrad | PointEval::InterpPhysicalGrad, _));
+        let of_meshes = match self.spec() {
+            KernelSpec::Operator(spec) => {
+                self.mesh_ps.iter().map(|&p| KernelSpec::Tensor(spec.mesh_gradient(p))).collect()
+            }
+            _ => Vec::new(),
+        };
         [self.spec()]
             .into_iter()
+            .chain(of_meshes)
             .chain(is_physical.then(|| self.geometry()))
             .chain((self.op == Op::Sample).then(|| self.locator()))
     }

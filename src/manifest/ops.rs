@@ -4,6 +4,7 @@ use itertools::iproduct;
 
 use super::values::SPACES;
 use crate::element::Space;
+use crate::physics::BuiltIn;
 use crate::spec::{Direction, Eval, PointEval};
 
 const POINT_EVALS: [PointEval; 5] = [
@@ -32,6 +33,8 @@ pub enum Family {
     Remap,
     /// Locating physical points.
     Locate,
+    /// Fused operators, restrictions and vector operations.
+    Operator,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,6 +55,10 @@ pub(super) enum Op {
     Locate(&'static str),
     /// Interpolating at located points.
     Sample,
+    /// Without built-in physics, it has the selection's expression.
+    Operator(Option<BuiltIn>),
+    Restriction(Direction),
+    Vectors,
 }
 
 impl Op {
@@ -66,7 +73,10 @@ impl Op {
 
     /// Whether every basis has the same kernels for it.
     pub fn ignores_basis(self) -> bool {
-        matches!(self, Self::DenseWeights | Self::Update | Self::Levels)
+        matches!(
+            self,
+            Self::DenseWeights | Self::Update | Self::Levels | Self::Restriction(_) | Self::Vectors
+        )
     }
 
     pub fn name(self) -> String {
@@ -89,6 +99,9 @@ impl Op {
             Self::Levels => "levels".to_owned(),
             Self::Locate(call) => call.to_owned(),
             Self::Sample => "sample".to_owned(),
+            Self::Operator(physics) => physics.map_or("custom", BuiltIn::name).to_owned(),
+            Self::Restriction(direction) => directed("gather", direction),
+            Self::Vectors => "vectors".to_owned(),
         }
     }
 }
@@ -96,7 +109,7 @@ impl Op {
 impl Family {
     /// Every family.
     pub const ALL: &[Self] =
-        &[Self::Tensor, Self::Dense, Self::Points, Self::Sources, Self::Remap, Self::Locate];
+        &[Self::Tensor, Self::Dense, Self::Points, Self::Sources, Self::Remap, Self::Locate, Self::Operator];
 
     /// The name in manifests and on the command line.
     pub const fn name(self) -> &'static str {
@@ -107,6 +120,7 @@ impl Family {
             Self::Sources => "sources",
             Self::Remap => "remap",
             Self::Locate => "locate",
+            Self::Operator => "operator",
         }
     }
 
@@ -136,6 +150,10 @@ impl Family {
             }
             Self::Remap => DIRECTIONS.into_iter().map(Op::Remap).chain([Op::Levels]).collect(),
             Self::Locate => LOCATOR_CALLS.into_iter().map(Op::Locate).chain([Op::Sample]).collect(),
+            Self::Operator => (BuiltIn::ALL.iter().copied().map(Some).chain([None]).map(Op::Operator))
+                .chain(DIRECTIONS.map(Op::Restriction))
+                .chain([Op::Vectors])
+                .collect(),
         }
     }
 }

@@ -11,14 +11,15 @@ use super::ops::{Family, Op};
 use super::values::Weights;
 use crate::codegen::KernelId;
 use crate::element::Space;
-use crate::spec::{KernelSpec, Layout, PointWeights, Precision, Update};
+use crate::spec::{Components, KernelSpec, Layout, PointWeights, Precision, Shape, Update};
 
 const MAX_KERNELS: usize = 100_000;
 /// Combinations may name the same kernels again, but not without end.
 const MAX_COMBINATIONS: usize = 5 * MAX_KERNELS;
 
 /// Some specs do not tell all bases apart, but their benchmarks do.
-type OperationKey = (Op, KernelSpec, Option<(Basis, PointWeights)>);
+type OperationKey = (Op, KernelSpec, Option<(Basis, PointWeights)>, Option<(Update, Option<RestrictionKey>)>);
+type RestrictionKey = (Shape, Layout, Components);
 
 /// What some selections name, each once and in order.
 #[derive(Default, Clone)]
@@ -41,11 +42,13 @@ impl Named {
             (or(&lists.precision, &[Precision::F64]), or(&lists.layout, &[Layout::CompMajor]));
         let (sources, updates) =
             (or(&lists.weights, &[Weights::Lagrange]), or(&lists.update, &[Update::Overwrite, Update::Add]));
-        let ops = or(&lists.op, &family.ops());
+        let (ops, orders) = (selection.ops(), or(&lists.components, &[Components::Blocked]));
         selection.for_each_basis(&spaces, &mut |basis| {
-            let Basis { shape, space, cell, leading_dims } = basis;
-            for (&precision, &layout, &source, &update, &op) in
-                iproduct!(&precisions, &layouts, &sources, &updates, &ops)
+            let Basis { space, cell, leading_dims, .. } = basis;
+            let fields = ops.iter().filter_map(|&op| selection.field_of(op, basis.shape).transpose());
+            let (fields, mesh_ps): (Vec<_>, _) = (fields.try_collect()?, selection.mesh_ps(basis.shape)?);
+            for (&precision, &layout, &source, &components, &update, &(op, shape, ref expression)) in
+                iproduct!(&precisions, &layouts, &sources, &orders, &updates, &fields)
             {
                 self.combinations += 1;
                 self.check_size()?;
@@ -69,16 +72,24 @@ impl Named {
                     layout,
                     weights,
                     update,
+                    components,
+                    expression: expression.clone(),
+                    mesh_ps: mesh_ps.clone(),
                 };
-                for spec in operation.specs().filter(|spec| self.seen_specs.insert(*spec)) {
+                for spec in operation.specs().filter(|spec| self.seen_specs.insert(spec.clone())) {
                     spec.validate()?;
-                    self.specs.push(spec);
                     self.kernels.extend(KernelId::all_of(&spec));
+                    self.specs.push(spec);
                 }
                 let key = (
                     op,
                     operation.spec(),
                     (*family == Family::Dense || op == Op::Update).then_some((basis, weights)),
+                    match op {
+                        Op::Operator(_) => Some((update, None)),
+                        Op::Restriction(_) => Some((update, Some((shape, layout, components)))),
+                        _ => None,
+                    },
                 );
                 if (selection.has("update") || update == Update::Overwrite)
                     && self.seen_operations.insert(key)

@@ -1,5 +1,7 @@
-//! Nodes, quadrature rules and polynomials, on an interval and on simplices. Pure, and always in `f64`.
+//! Nodes, quadrature rules and polynomials, on an interval and on simplices. Pure, and in `f64` except for
+//! the small matrices of [`algebra`].
 
+pub(crate) mod algebra;
 mod cubature;
 mod jet;
 mod lagrange;

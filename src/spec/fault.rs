@@ -15,11 +15,22 @@ pub(crate) enum FaultKind {
     Position,
     Jacobian,
     Level,
+    Index,
+    Inverted,
 }
 
 impl FaultKind {
-    pub const ALL: [Self; 7] =
-        [Self::Node, Self::Element, Self::Offset, Self::Count, Self::Position, Self::Jacobian, Self::Level];
+    pub const ALL: [Self; 9] = [
+        Self::Node,
+        Self::Element,
+        Self::Offset,
+        Self::Count,
+        Self::Position,
+        Self::Jacobian,
+        Self::Level,
+        Self::Index,
+        Self::Inverted,
+    ];
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,6 +68,11 @@ impl Fault {
             FaultKind::Level => {
                 format!("the target at index {index} has a level past the column, or a ξ that is not finite")
             }
+            FaultKind::Index => format!("offsets[{index}] is not the number of a node"),
+            FaultKind::Inverted => format!(
+                "element {index} is inverted or degenerate: at a quadrature point, its Jacobian determinant is negative, \
+                 zero or past the range of the scalar type"
+            ),
         };
         Error::InvalidArgument(format!("{problem} ({context})"))
     }
@@ -67,6 +83,11 @@ impl Fault {
 pub(crate) struct Faults(pub Option<Fault>);
 
 impl Faults {
+    /// `context` is as for [`Fault::error`].
+    pub fn check(&self, context: &str) -> Result<(), Error> {
+        self.0.map_or(Ok(()), |fault| Err(fault.error(context)))
+    }
+
     pub fn report(&mut self, kind: FaultKind, index: usize) {
         let fault = Fault { kind, index };
         self.0 = Some(self.0.map_or(fault, |first| first.min(fault)));

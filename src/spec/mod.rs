@@ -10,9 +10,11 @@ mod hull;
 mod lists;
 mod locate;
 mod modes;
+mod operator;
 mod point_tables;
 mod points;
 mod remap;
+mod restriction;
 mod scalar;
 mod shape;
 mod sweeps;
@@ -30,11 +32,14 @@ pub(crate) use lists::{check_entries, check_list, fits};
 pub use locate::{LocateSpec, Status};
 pub(crate) use locate::{MeshForm, Search, TreeShape};
 pub use modes::{Direction, Eval, Layout, Precision, Update};
+pub use operator::{Components, OperatorSpec};
+pub(crate) use operator::{MeshNodes, MeshStretch, OperatorTables, Storage};
 pub(crate) use point_tables::{PointTables, Weights};
 pub(crate) use points::{Grouping, check_num_points};
 pub use points::{PointEval, PointWeights, PointsSpec};
 pub(crate) use remap::{Columns, LevelCounts, Target};
 pub use remap::{FieldLayout, RemapSpec};
+pub(crate) use restriction::RestrictionShape;
 pub use scalar::{Integer, Scalar, Value};
 pub use shape::Shape;
 pub(crate) use shape::{
@@ -47,7 +52,7 @@ pub use tensor::{TensorSpec, WeightsSpec};
 use crate::error::Result;
 
 /// One operation of one kernel family.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelSpec {
     /// A tensor basis's interpolation or gradient, or a transpose.
@@ -72,6 +77,12 @@ pub enum KernelSpec {
     Levels(Precision),
     /// Indexing a mesh, and locating physical points in it.
     Locate(LocateSpec),
+    /// A fused operator on any mesh, with its set-up and its diagonal.
+    Operator(OperatorSpec),
+    /// Any restriction, and its transpose.
+    Restriction(Precision),
+    /// The vector operations of a solver.
+    Vectors(Precision),
 }
 
 impl KernelSpec {
@@ -86,7 +97,12 @@ impl KernelSpec {
             Self::Locate(spec) => spec.validate(),
             Self::Geometry(spec) => spec.of_geometry().validate(),
             Self::Deltas(spec) => spec.of_deltas().validate(),
-            Self::DenseWeights(_) | Self::PointSet(_) | Self::Levels(_) => Ok(()),
+            Self::DenseWeights(_)
+            | Self::PointSet(_)
+            | Self::Levels(_)
+            | Self::Restriction(_)
+            | Self::Vectors(_) => Ok(()),
+            Self::Operator(spec) => spec.validate(),
         }
     }
 }

@@ -6,6 +6,7 @@
 //! The CPU and the GPU both follow these schedules.
 
 use super::{Direction, Eval};
+use crate::physics::Jet;
 
 /// A table times the lines of slot `from`. After a sweep, slot `to` is the sum of its terms.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,6 +56,25 @@ impl Factorization {
             dirs[slot_of_derivative(depth(position))] = axis;
         }
         Self { sweeps: axes.iter().enumerate().map(sweep).collect(), dirs }
+    }
+
+    /// The same for an operator's field. Values that come with a gradient take the slot after the directions'.
+    pub fn of_jet(jet: Jet, direction: Direction, axes: &[usize]) -> Self {
+        let mut whole =
+            Self::new(if jet.has_gradients() { Eval::Grad } else { Eval::Interp }, direction, axes);
+        if jet == Jet::Both {
+            let (from, to) = direction.order(0, axes.len());
+            let terms = &mut whole.sweeps[direction.order(axes.len() - 1, 0).0].terms;
+            terms.push(Term { table: Eval::Interp, from, to });
+            terms.sort_by_key(|term| term.to);
+        }
+        whole
+    }
+
+    /// For each slot of such a field at the points, what it holds: 0 for the values, or 1 + the direction.
+    pub fn jet_slots(&self, jet: Jet) -> Vec<usize> {
+        let derivatives = self.dirs.iter().filter(|_| jet.has_gradients()).map(|dir| 1 + dir);
+        derivatives.chain(jet.has_values().then_some(0)).collect()
     }
 
     /// One direction of the gradient, or its transpose, on a single slot.

@@ -23,6 +23,12 @@ impl TensorTables {
         }
     }
 
+    /// Whether the points are the nodes, so that interpolation does nothing.
+    pub fn are_collocated(&self) -> bool {
+        let len = self.interp.cols();
+        self.interp == Matrix::from_fn(len, len, |row, col| f64::from(u8::from(row == col)))
+    }
+
     /// Whether the tables look like those of nodes and points that are symmetric about their middle.
     pub fn are_symmetric(&self) -> bool {
         self.interp.has_parity(Eval::Interp.parity()) && self.grad.has_parity(Eval::Grad.parity())

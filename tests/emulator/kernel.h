@@ -52,6 +52,7 @@ static inline void emulated_mma(double* upper, double* lower, const double* a_up
 // One thread runs at a time, so these need no care.
 #define __threadfence()
 #define __ldcg(address) (*(address))
+#define __ldcs(address) (*(address))
 template <class T> T atomicAdd(T* sum, T value) { return (*sum += value) - value; }
 template <class T> void atomicMax(T* most, T value) { *most = *most < value ? value : *most; }
 template <class T> void atomicMin(T* least, T value) { *least = value < *least ? value : *least; }
@@ -64,8 +65,13 @@ inline unsigned atomicInc(unsigned* count, unsigned last) {
 template <class T> T min(T a, T b) { return b < a ? b : a; }
 template <class T> T max(T a, T b) { return a < b ? b : a; }
 template <class T> T fabs(T value) { return value < 0 ? -value : value; }
-inline double sqrt(double value) { return __builtin_sqrt(value); }
-inline float sqrt(float value) { return __builtin_sqrtf(value); }
+#define EMULATED_MATH(name) \
+  template <class... Rest> double name(double first, Rest... rest) { return __builtin_##name(first, rest...); } \
+  template <class... Rest> float name(float first, Rest... rest) { return __builtin_##name##f(first, rest...); }
+EMULATED_MATH(sqrt) EMULATED_MATH(cbrt) EMULATED_MATH(pow) EMULATED_MATH(fmin) EMULATED_MATH(fmax) EMULATED_MATH(floor)
+EMULATED_MATH(exp) EMULATED_MATH(expm1) EMULATED_MATH(log) EMULATED_MATH(log1p)
+EMULATED_MATH(sin) EMULATED_MATH(cos) EMULATED_MATH(tan) EMULATED_MATH(sinh) EMULATED_MATH(cosh) EMULATED_MATH(tanh)
+EMULATED_MATH(asin) EMULATED_MATH(acos) EMULATED_MATH(atan) EMULATED_MATH(atan2)
 #define cospif(value) float(__builtin_cos(3.141592653589793 * (value)))
 #define fmaf __builtin_fmaf
 #define __fdividef(a, b) ((a) / (b))

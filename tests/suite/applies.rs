@@ -61,7 +61,7 @@ fn random_shapes(device: &Device) {
         Case { spec: TensorSpec { update, precision, layout, ..spec(shape, map) }, num_elem, symmetric }
     });
 
-    let count = std::env::var("BASISJIT_TEST_CASES").map_or(120, |count| count.parse().unwrap());
+    let count = crate::harness::num_cases() as u32;
     let config = Config {
         cases: count,
         rng_seed: RngSeed::Fixed(1),

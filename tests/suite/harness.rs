@@ -143,6 +143,11 @@ fn has_basix() -> bool {
         .is_ok_and(|output| output.status.success())
 }
 
+/// How many random cases the largest test takes.
+pub fn num_cases() -> usize {
+    std::env::var("BASISJIT_TEST_CASES").map_or(120, |cases| cases.parse().unwrap())
+}
+
 pub fn data_folder() -> Option<PathBuf> {
     path_variable("BASISJIT_TEST_DATA")
 }

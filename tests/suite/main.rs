@@ -13,6 +13,7 @@ mod locate;
 mod manifests;
 mod meshes;
 mod nvrtc;
+mod operator;
 mod oracle;
 mod points;
 mod polynomials;
@@ -38,6 +39,7 @@ fn main() -> std::process::ExitCode {
     dense::register(&mut suite);
     remap::register(&mut suite);
     locate::register(&mut suite);
+    operator::register(&mut suite);
     meshes::register(&mut suite);
     nvrtc::register(&mut suite);
     cache::register(&mut suite);

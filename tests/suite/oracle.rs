@@ -2,7 +2,7 @@
 
 use basisjit::{
     Device, Direction, Eval, Layout, LinearMap, Nodes, Precision, Quadrature, Scalar, Shape, Tables,
-    TensorBasis, TensorSpec, Update,
+    TensorBasis, TensorSpec, Update, View, ViewMut,
 };
 use fastrand::Rng;
 
@@ -90,18 +90,30 @@ pub fn apply_fenced<T: Scalar>(
     input: &[f64],
     old: &[f64],
 ) -> Vec<f64> {
+    fenced(device, input, old, |from, to| {
+        if update == Update::Add { map.apply_add(from, to) } else { map.apply(from, to) }.unwrap()
+    })
+}
+
+/// The same for any call.
+pub fn fenced<T: Scalar>(
+    device: &Device,
+    input: &[f64],
+    old: &[f64],
+    call: impl for<'a> FnOnce(View<'a, T>, ViewMut<'a, T>),
+) -> Vec<f64> {
     // The input ends with its allocation, where the emulator and compute-sanitizer catch any further read.
     let d_input = device.upload(&narrow::<T>(&[&[f64::NAN; GUARD_LEN][..], input].concat())).unwrap();
     let guard = [GUARD; GUARD_LEN];
     let mut d_output = device.upload(&narrow::<T>(&[&guard[..], old, &guard].concat())).unwrap();
     let from = d_input.slice(GUARD_LEN..).unwrap();
     let to = d_output.slice_mut(GUARD_LEN..GUARD_LEN + old.len()).unwrap();
-    if update == Update::Add { map.apply_add(from, to) } else { map.apply(from, to) }.unwrap();
+    call(from, to);
 
     let fenced: Vec<f64> = d_output.to_vec().unwrap().into_iter().map(Into::into).collect();
     let (before, rest) = fenced.split_at(GUARD_LEN);
     let (output, after) = rest.split_at(old.len());
-    assert!(before == guard && after == guard, "{map:?} wrote outside its output");
+    assert!(before == guard && after == guard, "the call wrote outside its output");
     output.to_vec()
 }
 

@@ -10,13 +10,14 @@ use basisjit::{
 use fastrand::Rng;
 
 use crate::harness::{Suite, tests};
+use crate::operator::applies::random_case;
 use crate::oracle::{Case, MAPS, shape, spec};
 use crate::points::oracle::{EVALS, shuffled};
 use crate::process::{DERIVATIVE, DERIVATIVE_NAME, NO_NVRTC, ON_CPU, STRICT, Sandbox};
 use crate::specs::{dense_spec, points_spec};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.on_devices(Cuda): any_choices_are_right);
+    tests!(suite.on_devices(Cuda): any_choices_are_right, any_choices_are_right_for_operators);
     tests!(suite.once(Nothing): the_built_in_table_fits_the_planners, stored_tables_overrule_it, it_needs_a_gpu);
     tests!(suite.once(Cuda): a_damaged_table_is_passed_over_and_kept);
     tests!(suite.once(Emulator): a_clear_winner_is_stored_and_used, wrong_plans_are_never_stored, every_family_can_be_tuned);
@@ -60,26 +61,44 @@ fn random_spec(turn: usize, generator: &mut Rng) -> KernelSpec {
     }
 }
 
+/// Closing it would wait for the whole GPU, and so break another test's graph capture.
+fn tuned_at_random(
+    device: &Device,
+    sandbox: &Sandbox,
+    specs: &[KernelSpec],
+    generator: &mut Rng,
+) -> ManuallyDrop<Device> {
+    let (gpu, jit) = (device.gpu().unwrap(), device.jit().unwrap());
+    let (mut tuning, mut options) = (Tuning::default(), JitOptions::from_env().unwrap());
+    for kernel in specs.iter().flat_map(|spec| jit.render(spec, gpu.arch().unwrap()).unwrap()) {
+        let name = kernel.name().to_owned();
+        tuning
+            .kernels
+            .insert(name, Tuned { choices: with_random_choices(jit, kernel, generator), ..Tuned::default() });
+    }
+    (options.cache_dir, options.tuning) = (Some(sandbox.path("cache")), Some(tuning));
+    ManuallyDrop::new(Device::cuda_with(gpu.ordinal, options).unwrap())
+}
+
+fn any_choices_are_right_for_operators(device: &Device) {
+    let (sandbox, mut generator) =
+        (Sandbox::new(), Rng::with_seed(31 + device.gpu().unwrap().ordinal as u64));
+    let cases: Vec<_> = (0..crate::harness::num_cases() / 6).map(|_| random_case(&mut generator)).collect();
+    let specs: Vec<_> = cases.iter().map(|case| KernelSpec::Operator(case.spec())).collect();
+    let tuned = tuned_at_random(device, &sandbox, &specs, &mut generator);
+    cases.into_iter().for_each(|case| case.check::<f64>(&tuned));
+}
+
 fn any_choices_are_right(device: &Device) {
-    let (gpu, jit, sandbox) = (device.gpu().unwrap(), device.jit().unwrap(), Sandbox::new());
-    let cases = std::env::var("BASISJIT_TEST_CASES").map_or(120, |cases| cases.parse().unwrap()) / 5;
+    let (gpu, sandbox) = (device.gpu().unwrap(), Sandbox::new());
+    let cases = crate::harness::num_cases() / 5;
     let mut generator = Rng::with_seed(11 + gpu.ordinal as u64);
     let mut specs: Vec<_> = (0..cases).map(|turn| random_spec(turn, &mut generator)).collect();
     let (p, update, precision) = (generator.usize(2..=5), Update::Overwrite, Precision::F64);
     let remap = |direction| KernelSpec::Remap(RemapSpec { dim: 2, p, direction, update, precision });
     specs.extend([Direction::Forward, Direction::Transpose].map(remap));
 
-    let (mut tuning, mut options) = (Tuning::default(), JitOptions::from_env().unwrap());
-    for kernel in specs.iter().flat_map(|spec| jit.render(spec, gpu.arch().unwrap()).unwrap()) {
-        let name = kernel.name().to_owned();
-        tuning.kernels.insert(
-            name,
-            Tuned { choices: with_random_choices(jit, kernel, &mut generator), ..Tuned::default() },
-        );
-    }
-    (options.cache_dir, options.tuning) = (Some(sandbox.path("cache")), Some(tuning));
-    // Closing it would wait for the whole GPU, and so break another test's graph capture.
-    let tuned = ManuallyDrop::new(Device::cuda_with(gpu.ordinal, options).unwrap());
+    let tuned = tuned_at_random(device, &sandbox, &specs, &mut generator);
     for spec in specs {
         match spec {
             KernelSpec::Tensor(spec) => {
@@ -223,6 +242,7 @@ fn every_family_can_be_tuned() {
             "remap --dim 1 --p 2 --op interp --levels 4 --targets 5 --fields 2 --points-per-elem 3",
             &["_direct ", "_tiles "],
         ),
+        ("operator --dim 2 --p 2 --op mass --geometry trilinear,curved", &["_trilinear ", "_stored "]),
         // These sizes launch only one of the two kernels.
         ("remap --dim 1 --p 2 --op interp --targets 1 --fields 2 --points-per-elem 3", &["_direct "]),
         ("points --dim 1 --p 2 --op interp --num-points 9", &["_sparse "]),

@@ -59,17 +59,14 @@ struct Prefetch {
 pub(super) fn plan(spec: &DenseSpec, elements: Elements, arch: Arch, knobs: &mut Knobs) -> DensePlan {
     let mapping = Mapping::choose(spec, arch, knobs);
     let table = TableOrder::new(spec, &mapping);
-    let launch = Launch {
-        threads: mapping.threads(),
-        shared_bytes: mapping.shared_bytes(spec),
-        work: Work::Tiles(Tiles {
-            items_per_elem: 1,
-            min_tile_len: mapping.warp_cols,
-            max_tile_len: mapping.tile_cols(),
-            blocks_per_tile: spec.num_comp * mapping.output.chunks(),
-        }),
-        table: Some(table),
-    };
+    let work = Work::Tiles(Tiles {
+        items_per_elem: 1,
+        min_tile_len: mapping.warp_cols,
+        max_tile_len: mapping.tile_cols(),
+        blocks_per_tile: spec.num_comp * mapping.output.chunks(),
+    });
+    let launch =
+        Launch { table: Some(table), ..Launch::new(mapping.threads(), mapping.shared_bytes(spec), work) };
     let cell_layers = elements.cell_layers();
     let (input_row, output_row) = mapping.row_lens();
     let (nodes, points) = spec.direction.order((mapping.input, input_row), (mapping.output, output_row));

@@ -6,10 +6,10 @@
 //! them out, [`padding`] lays out shared memory, and [`steps`] turns all that into what the template prints.
 
 mod mapping;
-mod padding;
-mod phases;
-mod steps;
-mod tables;
+pub(super) mod padding;
+pub(super) mod phases;
+pub(super) mod steps;
+pub(super) mod tables;
 
 pub(crate) use tables::{folds, pack_tables};
 
@@ -17,8 +17,8 @@ use serde::Serialize;
 
 use self::mapping::Mapping;
 use self::padding::SharedLayout;
-use self::steps::Step;
-use self::tables::TableParameter;
+use self::steps::{Crew, Step};
+use self::tables::{TableParameter, TableSet};
 use super::{Arch, Header, Knobs, Launch, Plan, Tiles, Variant, Work};
 use crate::spec::TensorSpec;
 
@@ -42,18 +42,22 @@ pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch, knobs: &mut 
     let mapping = Mapping::choose(spec, arch, knobs);
     let phases = phases::list(spec, &mapping);
     let shared = SharedLayout::choose(&phases, spec.precision, arch);
-    let launch = Launch {
+    let crew = Crew {
         threads: mapping.threads,
-        shared_bytes: shared.bytes,
-        work: Work::Tiles(Tiles {
+        store_alignment: mapping.store_alignment.map(|bytes| bytes / spec.precision.bytes()),
+        adjacent_comps: spec.adjacent_comps(),
+    };
+    let launch = Launch::new(
+        mapping.threads,
+        shared.bytes,
+        Work::Tiles(Tiles {
             // Unless they are interleaved, components are simply more elements.
             items_per_elem: spec.shape.num_comp / spec.adjacent_comps(),
             min_tile_len: mapping.elems_per_warp(spec),
             max_tile_len: mapping.tile_elems,
             blocks_per_tile: spec.adjacent_comps() / mapping.tile_comps,
         }),
-        table: None,
-    };
+    );
     TensorPlan {
         header: Header { template: "tensor/apply.cu", launch },
         spec: *spec,
@@ -62,8 +66,8 @@ pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch, knobs: &mut 
         num_nodes: spec.shape.num_nodes(),
         num_points: spec.shape.num_points(),
         num_dirs: spec.num_dirs(),
-        tables: tables::parameters(spec, variant),
-        steps: phases.iter().map(|phase| Step::new(spec, phase, &shared, &mapping)).collect(),
+        tables: TableSet::of_tensor(spec, variant).parameters(),
+        steps: phases.iter().map(|phase| Step::new(phase, &shared, crew)).collect(),
         mapping,
         shared,
     }

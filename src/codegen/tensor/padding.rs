@@ -19,7 +19,7 @@ const INSTRUCTIONS_PER_CYCLE: usize = 128;
 const MAX_GROWTH: f64 = 1.15;
 
 #[derive(Debug, Clone, Serialize)]
-pub(super) struct SharedLayout {
+pub(in crate::codegen) struct SharedLayout {
     /// Along x, y, z, elem and comp.
     pub strides: PerAxis,
     pub slot_len: usize,

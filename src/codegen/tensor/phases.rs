@@ -8,29 +8,33 @@ use crate::spec::{Direction, Eval, Factorization, TensorSpec, Update};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Memory {
+pub(in crate::codegen) enum Memory {
     Nodes,
     Points,
     Shared,
+    /// An operator's lines, where they meet its global vectors or its physics.
+    Registers,
+    /// An operator's offsets.
+    Offsets,
 }
 
 /// What a phase reads, or what it writes.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Side {
+pub(in crate::codegen) struct Side {
     pub memory: Memory,
     pub extents: PerAxis,
 }
 
 /// A term of a sweep, or without a table a plain copy. Arrays are slots in shared memory, else `dir`s.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Flow {
+pub(in crate::codegen) struct Flow {
     pub table: Option<Eval>,
     pub from: usize,
     pub to: usize,
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Phase {
+pub(in crate::codegen) struct Phase {
     /// The axis of a sweep. A copy has none.
     pub axis: Option<usize>,
     pub source: Side,
@@ -38,21 +42,21 @@ pub(super) struct Phase {
     /// Flows to one array are adjacent.
     pub flows: Vec<Flow>,
     pub update: Update,
+    /// In which threads count through it, so that they follow device memory.
+    pub order: [usize; 5],
 }
 
 impl Phase {
-    /// The lines of a sweep or the values of a copy, in the order in which device memory stores them.
+    /// The lines of a sweep or the values of a copy.
     pub fn walk(&self) -> Walk {
-        let touches_nodes = self.source.memory == Memory::Nodes || self.target.memory == Memory::Nodes;
-        let order = if touches_nodes { NODAL_ORDER } else { TILE_ORDER };
-        Walk::new(order.into_iter().filter(|&axis| Some(axis) != self.axis), &self.source.extents)
+        Walk::new(self.order.into_iter().filter(|&axis| Some(axis) != self.axis), &self.source.extents)
     }
 }
 
 /// The axes of shared memory and of the array at the points, fastest first.
-pub(super) const TILE_ORDER: [usize; 5] = [0, 1, 2, ELEM, COMP];
+pub(in crate::codegen) const TILE_ORDER: [usize; 5] = [0, 1, 2, ELEM, COMP];
 /// The axes of the nodal array. A tile has several components only where they are interleaved.
-pub(super) const NODAL_ORDER: [usize; 5] = [0, 1, 2, COMP, ELEM];
+pub(in crate::codegen) const NODAL_ORDER: [usize; 5] = [0, 1, 2, COMP, ELEM];
 
 pub(super) fn list(spec: &TensorSpec, mapping: &Mapping) -> Vec<Phase> {
     if !mapping.dir_by_dir {
@@ -82,6 +86,7 @@ fn pass(spec: &TensorSpec, mapping: &Mapping, factorization: &Factorization, upd
         target: Side { memory: Memory::Shared, extents: after },
         flows,
         update: Update::Overwrite,
+        order: TILE_ORDER,
     };
     let copy = |extents, slots: usize| {
         let flows = (0..slots).map(|slot| Flow { table: None, from: slot, to: slot }).collect();
@@ -110,5 +115,7 @@ fn pass(spec: &TensorSpec, mapping: &Mapping, factorization: &Factorization, upd
     let last = phases.last_mut().expect("there is a sweep for each axis");
     (last.target.memory, last.update) = (output, update);
     last.flows.iter_mut().for_each(|flow| flow.to = output_dirs[flow.to]);
+    let at_nodes = spec.direction.order(0, phases.len() - 1).0;
+    phases[at_nodes].order = NODAL_ORDER;
     phases
 }

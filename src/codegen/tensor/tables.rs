@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::codegen::Variant;
-use crate::spec::{Eval, Scalar, TensorSpec, TensorTables};
+use crate::spec::{Direction, Eval, Precision, Scalar, TensorSpec, TensorTables};
 
 const CONSTANT_CACHE_BYTES: usize = 2048;
 /// Tables a little larger than the constant cache still do better in it than split.
@@ -18,48 +18,63 @@ pub(crate) fn folds(spec: &TensorSpec) -> bool {
 
 /// A member of the kernel's `Tables`.
 #[derive(Serialize)]
-pub(super) struct TableParameter {
+pub(in crate::codegen) struct TableParameter {
     name: Eval,
     len: usize,
     /// The entries that are read through the constant cache.
     cached: usize,
 }
 
-pub(super) fn parameters(spec: &TensorSpec, variant: Variant) -> Vec<TableParameter> {
-    let (cols, rows) = spec.line_lens();
-    let len = |table: Eval| match variant {
-        Variant::General => rows * cols,
-        Variant::Folded => table.parity().folded_positions(rows, cols).count(),
-    };
-    let total: usize = used(spec).iter().map(|&table| len(table)).sum();
-    let fits = total * spec.precision.bytes() <= MAX_UNSPLIT_BYTES;
-    let mut room = if fits { total } else { CONSTANT_CACHE_BYTES / spec.precision.bytes() };
-    let parameter = |&name: &Eval| {
-        let (len, cached) = (len(name), len(name).min(room));
-        room -= cached;
-        TableParameter { name, len, cached }
-    };
-    used(spec).iter().map(parameter).collect()
+/// The tables that a kernel has.
+pub(in crate::codegen) struct TableSet {
+    pub used: Vec<Eval>,
+    pub is_folded: bool,
+    pub direction: Direction,
+    /// P and Q.
+    pub lens: (usize, usize),
+    pub precision: Precision,
+}
+
+impl TableSet {
+    pub(super) fn of_tensor(spec: &TensorSpec, variant: Variant) -> Self {
+        let used = match (spec.eval, spec.shape.dim) {
+            (Eval::Grad, 2..) => vec![Eval::Interp, Eval::Grad],
+            (only, _) => vec![only],
+        };
+        let (lens, is_folded) = ((spec.shape.p, spec.shape.q), variant == Variant::Folded);
+        Self { used, is_folded, direction: spec.direction, lens, precision: spec.precision }
+    }
+
+    pub fn parameters(&self) -> Vec<TableParameter> {
+        let (cols, rows) = self.direction.order(self.lens.0, self.lens.1);
+        let len = |table: Eval| {
+            if self.is_folded { table.parity().folded_positions(rows, cols).count() } else { rows * cols }
+        };
+        let total: usize = self.used.iter().map(|&table| len(table)).sum();
+        let fits = total * self.precision.bytes() <= MAX_UNSPLIT_BYTES;
+        let mut room = if fits { total } else { CONSTANT_CACHE_BYTES / self.precision.bytes() };
+        let parameter = |&name: &Eval| {
+            let (len, cached) = (len(name), len(name).min(room));
+            room -= cached;
+            TableParameter { name, len, cached }
+        };
+        self.used.iter().map(parameter).collect()
+    }
+
+    /// Their values, as the members of the kernel's `Tables`.
+    pub fn pack<T: Scalar>(&self, tables: &TensorTables) -> Vec<T> {
+        let entries = |&table: &Eval| {
+            let matrix = tables.oriented(table, self.direction);
+            let mut entries =
+                if self.is_folded { matrix.folded(table.parity()) } else { matrix.values().to_vec() };
+            entries.resize(entries.len().next_multiple_of(ALIGNMENT / size_of::<T>()), 0.0);
+            entries
+        };
+        self.used.iter().flat_map(entries).map(T::from_f64).collect()
+    }
 }
 
 /// The value of the kernel's `Tables`.
 pub(crate) fn pack_tables<T: Scalar>(spec: &TensorSpec, variant: Variant, tables: &TensorTables) -> Vec<T> {
-    let entries = |&table: &Eval| {
-        let matrix = tables.oriented(table, spec.direction);
-        let mut entries = match variant {
-            Variant::General => matrix.values().to_vec(),
-            Variant::Folded => matrix.folded(table.parity()),
-        };
-        entries.resize(entries.len().next_multiple_of(ALIGNMENT / size_of::<T>()), 0.0);
-        entries
-    };
-    used(spec).iter().flat_map(entries).map(T::from_f64).collect()
-}
-
-fn used(spec: &TensorSpec) -> &'static [Eval] {
-    match (spec.eval, spec.shape.dim) {
-        (Eval::Interp, _) => &[Eval::Interp],
-        (Eval::Grad, 1) => &[Eval::Grad],
-        (Eval::Grad, _) => &[Eval::Interp, Eval::Grad],
-    }
+    TableSet::of_tensor(spec, variant).pack(tables)
 }

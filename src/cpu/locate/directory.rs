@@ -2,10 +2,10 @@
 
 use fearless_simd::Level;
 
-use super::algebra::{Vector, each, is_finite, largest, plus_times, times};
 use super::element::{Element, Frame};
 use super::tree::{Node, Tree};
 use super::walk::Margin;
+use crate::math::algebra::{Vector, each, is_finite, largest, plus_times, times};
 use crate::spec::{Hull, Search};
 
 pub(crate) struct Directory {

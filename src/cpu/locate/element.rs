@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::algebra::{
+use crate::math::algebra::{
     Matrix, Vector, column, diagonal, invert, is_finite, largest, length, minus, plus_times, scaled, times,
     total,
 };

@@ -3,10 +3,10 @@
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
-use super::algebra::{Vector, each};
 use super::element::Element;
 use super::mesh::Mesh;
 use super::walk::{Margin, Walk, most_central};
+use crate::math::algebra::{Vector, each};
 use crate::spec::TreeShape;
 
 /// Where to look for a point.

@@ -4,10 +4,10 @@ use std::array::from_fn;
 
 use fearless_simd::Level;
 
-use super::algebra::{Vector, minus};
 use super::element::Element;
 use super::modes::{Modes, expand, on_lattice};
 use super::tree::Tree;
+use crate::math::algebra::{Vector, minus};
 use crate::spec::{FaultKind, Faults, MeshForm, Scalar, Search};
 
 /// Seeds that are compared at once.

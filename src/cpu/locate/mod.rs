@@ -1,6 +1,5 @@
 //! Locating physical points on the host, in `f64`. It is the search of `templates/locate`.
 
-mod algebra;
 #[cfg(feature = "mpi")]
 mod directory;
 mod element;

@@ -8,7 +8,7 @@ use std::array::from_fn;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::algebra::{Matrix, Vector, each, minus};
+use crate::math::algebra::{Matrix, Vector, each, minus};
 use crate::spec::{MAX_POINTS_1D, MeshForm, Scalar};
 
 /// An element's map at one place, or at one in each lane.

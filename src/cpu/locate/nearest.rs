@@ -2,9 +2,11 @@
 
 use std::array::from_fn;
 
-use super::algebra::{Vector, column, dot, each, largest, length, minus, plus_times, scaled, times, total};
 use super::mesh::Mesh;
 use super::modes::Tangent;
+use crate::math::algebra::{
+    Vector, column, dot, each, largest, length, minus, plus_times, scaled, times, total,
+};
 use crate::math::chebyshev_lobatto;
 
 /// A place in the element, and how far it is from the point.

@@ -4,10 +4,10 @@
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 
-use super::algebra::{Vector, dot, each, invert, is_finite, minus, plus_times, scaled, times};
 use super::guess::Aim;
 use super::mesh::Mesh;
 use super::walk::Margin;
+use crate::math::algebra::{Vector, dot, each, invert, is_finite, minus, plus_times, scaled, times};
 
 /// One point and one element.
 #[derive(Clone, Copy)]

@@ -3,12 +3,12 @@
 use std::array::from_fn;
 
 use super::Findings;
-use super::algebra::{Vector, is_finite, largest};
 use super::guess::Aim;
 use super::mesh::Mesh;
 use super::newton::{Attempt, Outcome};
 use super::walk::Margin;
 use crate::cpu::sort::sort_by_key;
+use crate::math::algebra::{Vector, is_finite, largest};
 use crate::spec::{MeshForm, Scalar, Status};
 
 /// So many points, with their elements, stay in the cache.

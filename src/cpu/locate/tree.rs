@@ -6,8 +6,8 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use super::algebra::{Vector, column, dot, largest, minus, plus_times, times, total};
 use super::element::{Element, Frame};
+use crate::math::algebra::{Vector, column, dot, largest, minus, plus_times, times, total};
 use crate::spec::{Search, TreeShape};
 
 const CHILDREN: usize = TreeShape::CHILDREN;

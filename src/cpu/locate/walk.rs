@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, mask32x8};
 
-use super::algebra::{Vector, dot};
 use super::tree::{Node, Tree};
+use crate::math::algebra::{Vector, dot};
 use crate::spec::TreeShape;
 
 const NODE_BITS: u32 = TreeShape::NODE_BITS;

@@ -125,7 +125,7 @@ fn random_spec(generator: &mut Rng) -> DenseSpec {
 
 fn random_sizes(device: &Device) {
     let mut generator = Rng::with_seed(device.name().len() as u64);
-    for _ in 0..std::env::var("BASISJIT_TEST_CASES").map_or(120, |cases| cases.parse().unwrap()) / 3 {
+    for _ in 0..crate::harness::num_cases() / 3 {
         let spec = random_spec(&mut generator);
         check(device, spec, generator.usize(1..=(100_000 / (spec.p * spec.q)).clamp(20, 2000)));
     }

@@ -47,7 +47,7 @@ fn every_mode(device: &Device) {
 }
 
 fn random_cases(device: &Device) {
-    let cases = std::env::var("BASISJIT_TEST_CASES").map_or(120, |cases| cases.parse().unwrap()) / 4;
+    let cases = crate::harness::num_cases() / 4;
     let mut generator = Rng::with_seed(5 + device.name().len() as u64);
     for _ in 0..cases {
         let (dim, eval) = (generator.usize(1..=3), EVALS[generator.usize(..6)]);

@@ -20,7 +20,7 @@ impl Bench<'_> {
     }
 
     fn locate_in<T: Scalar>(&self, operation: &Operation, kind: MeshKind) -> Result<Case> {
-        let (device, Operation { shape, precision, .. }) = (&self.device, *operation);
+        let (device, &Operation { shape, precision, .. }) = (&self.device, operation);
         let mesh =
             Mesh::<T>::new(device, &LocateSpec { dim: shape.dim, p: shape.p, precision }, self.sizes, kind)?;
         let Mesh { num_elem, num_points, ref basis, ref node_coords, ref points, ref moved_points, gap } =

@@ -5,6 +5,7 @@ mod dense;
 mod gslib;
 mod libceed;
 mod locate;
+mod operator;
 mod peers;
 mod points;
 mod remap;
@@ -25,7 +26,7 @@ use self::report::{Case, Peer, Report, Timing};
 use crate::files::is_stream;
 use crate::kernels::Kernels;
 use crate::timing::seconds_per_call;
-use crate::workload::{Sizes, apply, check_agreement, default_values, random, sample};
+use crate::workload::{Map, Sizes, check_agreement, default_values, random, sample};
 
 /// Between a peer's results and ours.
 const TOLERANCES: [f64; 2] = [1e-11, 2e-5];
@@ -38,7 +39,7 @@ pub struct Args {
     /// A built libceed.so to check and time on the same GPU arrays, where it supports the case
     #[arg(long, value_name = "FILE")]
     libceed: Option<PathBuf>,
-    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared, and magma, or ref for points]
+    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared, and magma, or ref for points; gen for operator]
     #[arg(long, value_name = "RESOURCES", value_delimiter = ',', requires = "libceed")]
     libceed_backend: Vec<String>,
     /// Check and time cuBLAS too, for dense
@@ -67,13 +68,13 @@ pub fn run(args: &Args) -> Result<()> {
     // SAFETY: the driver, which starts threads, is not loaded yet.
     unsafe { libceed::return_errors() };
     let device = Device::auto()?;
-    let second_backend =
-        if operations.iter().any(|operation| matches!(operation.family, Family::Tensor | Family::Dense)) {
-            "/gpu/cuda/magma"
-        } else {
-            "/gpu/cuda/ref"
-        };
-    let load = |path| libceed::load(path, &args.libceed_backend, second_backend, &device);
+    let has = |families: &[Family]| operations.iter().any(|operation| families.contains(&operation.family));
+    let usual: &[_] = match (has(&[Family::Operator]), has(&[Family::Tensor, Family::Dense])) {
+        (true, _) => &["/gpu/cuda/gen"],
+        (_, true) => &["/gpu/cuda/shared", "/gpu/cuda/magma"],
+        _ => &["/gpu/cuda/shared", "/gpu/cuda/ref"],
+    };
+    let load = |path| libceed::load(path, &args.libceed_backend, usual, &device);
     let libceed = args.libceed.as_deref().map(load).transpose()?.unwrap_or_default();
     let cublas = args.cublas.then(|| Cublas::load(&device)).transpose()?;
     let gslib = args.gslib.as_deref().map(Gslib::load).transpose()?;
@@ -109,6 +110,9 @@ impl Bench<'_> {
             KernelSpec::PointSet(_) => self.points::<T>(operation, &operation.interp_at_points()),
             KernelSpec::Levels(_) => Ok(vec![self.levels::<T>(operation)?]),
             KernelSpec::Remap(spec) => Ok(vec![self.remap::<T>(operation, spec)?]),
+            KernelSpec::Operator(spec) => self.operator::<T>(operation, spec),
+            KernelSpec::Restriction(_) => Ok(vec![self.restriction::<T>(operation)?]),
+            KernelSpec::Vectors(_) => self.vectors::<T>(operation),
             _ => unreachable!("manifests name no other family"),
         }
     }
@@ -121,7 +125,6 @@ impl Bench<'_> {
         Ok(2.0 * (source.len() * size_of::<f64>()) as f64 / seconds)
     }
 
-    /// Times the map on random input, and the peer too if it is given the same work.
     fn time_map<T: Scalar>(
         &self,
         map: &LinearMap<T>,
@@ -129,11 +132,22 @@ impl Bench<'_> {
         input_len: usize,
         peer_work: Option<Work<'_, T>>,
     ) -> Result<Timing> {
+        self.time(&Map::Linear(map.clone()), update, input_len, peer_work)
+    }
+
+    /// Times the map on random input, and the peer too if it is given the same work.
+    fn time<T: Scalar>(
+        &self,
+        map: &Map<T>,
+        update: Update,
+        input_len: usize,
+        peer_work: Option<Work<'_, T>>,
+    ) -> Result<Timing> {
         let input = random::<T>(&self.device, input_len)?;
         let mut output = self.device.zeros(map.output_len(input_len)?)?;
-        apply(map, update, &input, &mut output)?;
+        map.apply(update, &input, &mut output)?;
         let expected = sample(&self.device, output.view())?;
-        let seconds = seconds_per_call(&self.device, || apply(map, update, &input, &mut output))?;
+        let seconds = seconds_per_call(&self.device, || map.apply(update, &input, &mut output))?;
 
         let mut peers = Vec::new();
         let libraries = self

@@ -1,11 +1,16 @@
 //! What the benchmark asks of another library.
 
 use anyhow::Result;
-use basisjit::{DenseBasis, DenseSpec, Device, Direction, GpuInfo, Layout, Shape, Update, View, ViewMut};
+use basisjit::{
+    DenseBasis, DenseSpec, Device, Direction, GpuInfo, Layout, OperatorSpec, Scalar, Shape, Update, View,
+    ViewMut,
+};
 use cudarc::driver::result;
 
+use crate::workload::{Cube, Medium};
+
 /// One map on some elements.
-pub struct Work<'a, T> {
+pub struct Work<'a, T: Scalar> {
     pub basis: PeerBasis<'a, T>,
     pub is_derivative: bool,
     pub direction: Direction,
@@ -14,18 +19,20 @@ pub struct Work<'a, T> {
     pub num_elem: usize,
 }
 
-pub enum PeerBasis<'a, T> {
+pub enum PeerBasis<'a, T: Scalar> {
     /// With Lobatto nodes, at Gauss points.
     Tensor(Shape),
     /// The same at equally many points in each element, which have these coordinates.
     AtPoints(Shape, View<'a, T>),
     Dense(&'a DenseBasis<T>, &'a DenseSpec),
+    /// With all that is around it.
+    Operator(&'a OperatorSpec, &'a Cube, &'a Medium<T>),
 }
 
 /// A peer's work on an input and an output, which it borrows.
 pub type Call<'a> = Box<dyn Fn() -> Result<()> + 'a>;
 
-pub trait Library<T> {
+pub trait Library<T: Scalar> {
     fn name(&self) -> &str;
     /// The device and stream that its work runs on.
     fn device(&self) -> &Device;

@@ -2,7 +2,7 @@
 
 use basisjit::{Kernel, KernelSpec, Operation};
 
-use crate::workload::{Sizes, Spread};
+use crate::workload::{Geometry, Sizes, Spread};
 
 /// Sizes that may launch this kernel, the most usual first. It is one of `all` that the operation has.
 pub fn sizes_for(operation: &Operation, kernel: &Kernel, all: &[Kernel], given: &Sizes) -> Vec<Sizes> {
@@ -50,6 +50,16 @@ pub fn sizes_for(operation: &Operation, kernel: &Kernel, all: &[Kernel], given: 
             given.clone(),
             Sizes { levels: given.levels.div_ceil(3), fields: given.fields.div_ceil(3), ..given.clone() },
         ],
+        KernelSpec::Operator(_) => {
+            let is_for =
+                |geometry: &&Geometry| kernel.name().contains(&format!("_{}", geometry.form().name()));
+            given
+                .geometry
+                .iter()
+                .filter(is_for)
+                .map(|&geometry| Sizes { geometry: vec![geometry], ..given.clone() })
+                .collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -58,7 +58,9 @@ pub fn search<T: Scalar>(trials: &mut Trials<T>, current: &Kernel) -> Result<Opt
                 eprintln!("{} is wrong with {:?}: {difference}", plan.name(), plan.choices());
                 wrong += 1;
             });
-            match times.ok().flatten() {
+            let times = times.ok().flatten();
+            tracing::debug!(kernel = plan.name(), choices = ?plan.choices(), seconds = ?times.as_ref().map(|times| &times.large), "tried");
+            match times {
                 Some(times) if times.mean() < best.1 && times.is_harmless(&base) => {
                     best = (plan, times.mean())
                 }

@@ -2,8 +2,7 @@
 
 use anyhow::{Context, Result};
 use basisjit::{
-    Buffer, Choices, Device, Jit, JitOptions, Kernel, KernelSpec, LinearMap, Operation, Scalar, Tuned,
-    Tuning, Update,
+    Buffer, Choices, Device, Jit, JitOptions, Kernel, KernelSpec, Operation, Scalar, Tuned, Tuning, Update,
 };
 use itertools::Itertools;
 use tempfile::TempDir;
@@ -11,7 +10,7 @@ use tempfile::TempDir;
 use crate::timing::Method;
 use crate::warmup::Jobs;
 use crate::workload::{
-    Cloud, Globe, Sizes, apply, check_agreement, dense_basis, dense_map, random, sample, tensor_map,
+    Cloud, Cube, Globe, Map, Sizes, check_agreement, dense_basis, dense_map, random, sample, tensor_map,
 };
 
 /// The small problem, which the CPU solves too, has this many times fewer elements. They still fill the GPU.
@@ -45,7 +44,7 @@ pub struct Times {
     pub large: Vec<f64>,
 }
 
-type MakeMap<'a, T> = Box<dyn Fn(&Device) -> Result<LinearMap<T>> + 'a>;
+type MakeMap<'a, T> = Box<dyn Fn(&Device) -> Result<Map<T>> + 'a>;
 
 struct Problem<'a, T: Scalar> {
     num_elem: usize,
@@ -172,22 +171,45 @@ impl<'a, T: Scalar> Problem<'a, T> {
         let (num_elem, input_len, update, make_map): (_, _, _, MakeMap<T>) = match operation.spec() {
             KernelSpec::Tensor(spec) => {
                 let (num_elem, sizes) = (sizes.tensor_elems(device, spec.shape), sizes.clone());
-                let make_map = move |device: &Device| Ok(tensor_map(device, &spec, &sizes)?);
+                let make_map = move |device: &Device| Ok(Map::Linear(tensor_map(device, &spec, &sizes)?));
                 (num_elem, num_elem * spec.values_per_elem().0, spec.update, Box::new(make_map))
             }
             KernelSpec::Dense(spec) => {
                 let num_elem = sizes.dense_elems(device, &spec);
-                let make_map =
-                    move |device: &Device| Ok(dense_map(&dense_basis(device, operation)?, operation, &spec)?);
+                let make_map = move |device: &Device| {
+                    Ok(Map::Linear(dense_map(&dense_basis(device, operation)?, operation, &spec)?))
+                };
                 (num_elem, num_elem * spec.values_per_elem().0, spec.update, Box::new(make_map))
             }
             KernelSpec::Points(spec) | KernelSpec::Geometry(spec) => {
                 let cloud = Cloud::new(device, &spec, sizes, sizes.spread[0])?;
-                (cloud.num_elem, cloud.input_len(), spec.update, Box::new(move |device| cloud.map(device)))
+                (
+                    cloud.num_elem,
+                    cloud.input_len(),
+                    spec.update,
+                    Box::new(move |device| cloud.map(device).map(Map::Linear)),
+                )
             }
             KernelSpec::Remap(spec) => {
                 let globe = Globe::new(&spec, sizes)?;
-                (globe.num_elem, globe.input_len(), spec.update, Box::new(move |device| globe.map(device)))
+                (
+                    globe.num_elem,
+                    globe.input_len(),
+                    spec.update,
+                    Box::new(move |device| globe.map(device).map(Map::Linear)),
+                )
+            }
+            KernelSpec::Operator(spec) => {
+                let cube = Cube::new(device, spec.shape(), sizes)?;
+                let (medium, num_elem, len) = (
+                    cube.medium(&spec, sizes.geometry[0])?,
+                    cube.num_elem,
+                    cube.num_nodes * cube.shape.num_comp,
+                );
+                let make_map = move |device: &Device| {
+                    cube.operator(&spec, &cube.restriction::<T>(device)?, &medium).map(Map::Operator)
+                };
+                (num_elem, len, operation.update, Box::new(make_map))
             }
             spec => unreachable!("{spec:?} has no sizes to be tuned on"),
         };
@@ -207,19 +229,19 @@ impl<'a, T: Scalar> Probe<'a, T> {
     }
 
     /// Applies the map once, on that device.
-    fn run(&mut self, device: &Device) -> Result<LinearMap<T>> {
+    fn run(&mut self, device: &Device) -> Result<Map<T>> {
         let map = (self.problem.make_map)(device)?;
         self.run_map(device, &map).map(|()| map)
     }
 
-    fn run_map(&mut self, device: &Device, map: &LinearMap<T>) -> Result<()> {
+    fn run_map(&mut self, device: &Device, map: &Map<T>) -> Result<()> {
         device.copy(&self.old, &mut self.output)?;
-        apply(map, self.problem.update, &self.problem.input, &mut self.output)
+        map.apply(self.problem.update, &self.problem.input, &mut self.output)
     }
 
-    fn time(&mut self, device: &Device, map: &LinearMap<T>) -> Result<f64> {
+    fn time(&mut self, device: &Device, map: &Map<T>) -> Result<f64> {
         Method::QUICK.seconds_per_call(device, || {
-            apply(map, self.problem.update, &self.problem.input, &mut self.output)
+            map.apply(self.problem.update, &self.problem.input, &mut self.output)
         })
     }
 }

@@ -13,19 +13,19 @@ pub fn tensor_basis<T: Scalar>(device: &Device, shape: Shape) -> Result<TensorBa
     TensorBasis::lagrange(device, shape, Nodes::Lobatto, Quadrature::Gauss)
 }
 
+pub(super) fn nodes_for(p: usize, sizes: &Sizes) -> Result<Nodes> {
+    let shifted = Nodes::Lobatto.points(p)?.into_iter().map(|node| node + 1e-3);
+    Ok(if sizes.asymmetric { Nodes::Custom(shifted.collect()) } else { Nodes::Lobatto })
+}
+
 pub fn tensor_map<T: Scalar>(device: &Device, spec: &TensorSpec, sizes: &Sizes) -> Result<LinearMap<T>> {
-    let basis = if sizes.asymmetric {
-        let shifted = Nodes::Lobatto.points(spec.shape.p)?.into_iter().map(|node| node + 1e-3).collect();
-        TensorBasis::lagrange(device, spec.shape, Nodes::Custom(shifted), Quadrature::Gauss)
-    } else {
-        tensor_basis(device, spec.shape)
-    };
+    let basis = TensorBasis::lagrange(device, spec.shape, nodes_for(spec.shape.p, sizes)?, Quadrature::Gauss);
     select(&basis?.with_layout(spec.layout), (spec.eval, spec.direction))
 }
 
 pub fn dense_basis<T: Scalar>(device: &Device, operation: &Operation) -> Result<DenseBasis<T>> {
     let (Operation { shape: Shape { dim, p, q, num_comp }, space, leading_dims, .. }, mut generator) =
-        (*operation, Rng::with_seed(4));
+        (operation.clone(), Rng::with_seed(4));
     let mut random = |len: usize| (0..len).map(|_| 2.0 * generator.f64() - 1.0).collect::<Vec<_>>();
     let [interp, derivative] = space.q_comps(dim).map(|q_comp| random(q_comp * q * p));
     let tables = DenseTables::new(space, interp).with_derivative(derivative).with_weights(random(q));

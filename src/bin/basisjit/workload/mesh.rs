@@ -14,6 +14,8 @@ const DEFAULT_NODES: usize = 1 << 21;
 const DEFAULT_POINTS: usize = 1_000_000;
 /// Of the largest size to the smallest, or of an element's length to its thickness.
 const RATIO: f64 = 1e4;
+/// The height of the wavy mesh's waves.
+pub(super) const WAVE: f64 = 0.08;
 /// How far outside border points are, relative to an element.
 const GAP: f64 = 1e-3;
 
@@ -60,7 +62,7 @@ impl MeshKind {
             let growth = RATIO.powf(side as f64 / (side - 1).max(1) as f64);
             x.iter_mut().for_each(|x| *x = stretched(*x, growth));
         }
-        let shift = 0.08 * x.iter().map(|x| (TAU * x).sin()).product::<f64>();
+        let shift = WAVE * x.iter().map(|x| (TAU * x).sin()).product::<f64>();
         x.iter_mut().for_each(|x| *x += shift);
         if self == Self::Thin {
             x[0] /= RATIO;

@@ -3,20 +3,23 @@
 
 mod arrays;
 mod bases;
+mod cube;
+mod map;
 mod mesh;
 mod points;
 mod remap;
 
 pub use arrays::{check_agreement, random, sample};
 pub use bases::{dense_basis, dense_map, tensor_basis, tensor_map};
+pub use cube::{Cube, GEOMETRIES, Geometry, Medium};
+pub use map::Map;
 pub use mesh::{MESHES, Mesh, MeshKind};
 pub use points::{Cloud, SPREADS, Spread};
 pub use remap::Globe;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use basisjit::{Buffer, DenseSpec, Device, LinearMap, Scalar, Shape, Update};
+use basisjit::{DenseSpec, Device, Shape};
 
 use crate::values::{choice, count};
 
@@ -27,7 +30,7 @@ const CPU_VALUES: usize = 4_000_000;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Sizes")]
 pub struct Sizes {
-    /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU; for remap, 5400; for locate, 2 million nodes]
+    /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU; for remap, 5400; for locate, 2 million nodes; for operator, 8 million unknowns on a GPU]
     #[arg(long, value_parser = count())]
     pub num_elem: Option<usize>,
     /// Points for each element [default: as many as nodes; for remap, 48]
@@ -61,6 +64,31 @@ pub struct Sizes {
     /// Give tensor bases tables that are not symmetric, which from P, Q = 6 on have a kernel of their own
     #[arg(long)]
     pub asymmetric: bool,
+    /// The meshes of operators: equal cubes; those with each vertex moved at random; the wavy one
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(GEOMETRIES), default_value = "trilinear,curved")]
+    pub geometry: Vec<Geometry>,
+    /// What is timed of an operator
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice(CALLS), default_value = "apply")]
+    pub call: Vec<Call>,
+    /// Number its elements and nodes at random
+    #[arg(long)]
+    pub renumbered: bool,
+    /// Scatter without atomics
+    #[arg(long)]
+    pub deterministic: bool,
+    /// Give it Gauss points where Q = P too, in place of its own nodes
+    #[arg(long)]
+    pub gauss: bool,
+}
+
+pub const CALLS: [(&str, Call); 3] =
+    [("apply", Call::Apply), ("diagonal", Call::Diagonal), ("setup", Call::Setup)];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Call {
+    Apply,
+    Diagonal,
+    Setup,
 }
 
 impl Sizes {
@@ -79,16 +107,4 @@ impl Sizes {
 
 pub fn default_values(device: &Device) -> usize {
     if device.is_cuda() { GPU_VALUES } else { CPU_VALUES }
-}
-
-pub fn apply<T: Scalar>(
-    map: &LinearMap<T>,
-    update: Update,
-    input: &Buffer<T>,
-    output: &mut Buffer<T>,
-) -> Result<()> {
-    Ok(match update {
-        Update::Overwrite => map.apply(input, output),
-        Update::Add => map.apply_add(input, output),
-    }?)
 }

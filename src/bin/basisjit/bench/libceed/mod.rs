@@ -1,5 +1,7 @@
 //! libCEED as the benchmark's peer, loaded from a library that the user has built.
 
+mod operator;
+
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
@@ -44,6 +46,7 @@ type CreateDense = unsafe extern "C" fn(
 ) -> c_int;
 
 struct Api {
+    library: &'static libloading::Library,
     init: unsafe extern "C" fn(*const c_char, *mut Handle) -> c_int,
     scalar_type: unsafe extern "C" fn(*mut c_int) -> c_int,
     error_message: unsafe extern "C" fn(Handle, *mut *const c_char) -> c_int,
@@ -84,16 +87,17 @@ pub unsafe fn return_errors() {
     unsafe { std::env::set_var("CEED_ERROR_HANDLER", "store") };
 }
 
-/// Without named resources, it takes `/gpu/cuda/shared`, and `second` if libCEED was built with that.
-pub fn load(path: &Path, resources: &[String], second: &str, device: &Device) -> Result<Vec<Backend>> {
+/// Without named resources, it takes the first of the `usual`, and those others that libCEED was built with.
+pub fn load(path: &Path, resources: &[String], usual: &[&str], device: &Device) -> Result<Vec<Backend>> {
     let api =
         Rc::new(Api::load(path).with_context(|| format!("cannot load libCEED from {}", path.display()))?);
     if !resources.is_empty() {
         return resources.iter().map(|resource| Backend::new(&api, resource, device)).collect();
     }
-    let shared = Backend::new(&api, "/gpu/cuda/shared", device)?;
-    let second = Backend::new(&api, second, device).inspect_err(|error| eprintln!("{error}"));
-    Ok([shared].into_iter().chain(second).collect())
+    let others = usual[1..]
+        .iter()
+        .flat_map(|name| Backend::new(&api, name, device).inspect_err(|error| eprintln!("{error}")));
+    Ok([Backend::new(&api, usual[0], device)?].into_iter().chain(others).collect())
 }
 
 impl Api {
@@ -101,8 +105,9 @@ impl Api {
         // SAFETY: the file is libCEED on the user's word, the signatures are those of its `ceed.h`, and the
         // library is never unloaded.
         unsafe {
-            let library = Box::leak(Box::new(libloading::Library::new(path)?));
+            let library = &*Box::leak(Box::new(libloading::Library::new(path)?));
             let api = Self {
+                library,
                 init: *library.get("CeedInit")?,
                 scalar_type: *library.get("CeedGetScalarType")?,
                 error_message: *library.get("CeedGetErrorMessage")?,
@@ -159,6 +164,7 @@ impl Backend {
                 Ok(EVAL_GRAD)
             }
             PeerBasis::Dense(basis, _) => self.create_dense(basis, handle),
+            PeerBasis::Operator(..) => unreachable!("it makes its own"),
         }
     }
 
@@ -210,6 +216,11 @@ impl<T: Scalar> Library<T> for Backend {
     ) -> Result<Option<Call<'a>>> {
         // libCEED has one precision and one layout, and adds only in a transpose.
         let (adds, transposed) = (work.update == Update::Add, work.direction == Direction::Transpose);
+        if let (PeerBasis::Operator(spec, cube, medium), Precision::F64) = (&work.basis, T::PRECISION) {
+            // SAFETY: the call borrows the output, and only libCEED uses it meanwhile.
+            let output = unsafe { View::from_raw(&self.device, output.as_mut_ptr(), output.len()) }?;
+            return self.bind_operator((spec, cube, medium), work.update, [input, output]);
+        }
         let is_padded = matches!(work.basis, PeerBasis::Dense(_, spec) if (spec.node_stride, spec.point_stride) != (spec.p, spec.q));
         if T::PRECISION != Precision::F64
             || work.layout != Layout::CompMajor

@@ -1,0 +1,24 @@
+//! Fused operators on whichever device.
+
+mod dirichlet;
+mod kernel;
+mod survey;
+
+pub(crate) use dirichlet::Dirichlet;
+pub(crate) use kernel::{Call, OperatorKernel};
+pub(crate) use survey::Survey;
+
+pub(crate) use crate::cpu::Compiled;
+
+/// Elements that go through scratch memory together, given the values that each takes there. They are whole groups of
+/// any [`Storage`](crate::spec::Storage).
+pub(crate) fn chunks(
+    device: &super::Device,
+    num_elem: usize,
+    values_per_elem: usize,
+) -> impl Iterator<Item = std::ops::Range<usize>> + Clone + use<> {
+    // A GPU needs enough to hide its launches, and a CPU few enough for its cache.
+    let values = if device.is_cuda() { 1 << 25 } else { 1 << 16 };
+    let len = (values / values_per_elem).max(1).next_multiple_of(32);
+    (0..num_elem).step_by(len).map(move |first| first..num_elem.min(first + len))
+}
