@@ -26,6 +26,8 @@
 //! - [`TensorBasis`] makes [`LinearMap`]s, which are applied, added and transposed.
 //! - [`DenseBasis`] does the same for simplices, H(div) and H(curl), from a built-in [`Element`] or the caller's
 //!   [`DenseTables`].
+//! - [`Operator`] fuses a [`Restriction`], a tensor basis and some [`Physics`] into one kernel. [`Vectors`] has the rest
+//!   of a solver's loop.
 //! - [`Points`] are arbitrary points, and [`TensorBasis::at`] makes the maps to them, with [`Geometry`] for
 //!   physical gradients and [`Sources`] for Dirac deltas.
 //! - [`Locator`] finds physical points in a curved mesh, and gives them as such points. With the feature `mpi`,
@@ -99,6 +101,7 @@ pub use spec::{
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tensor.md")]
 #[doc = include_str!("../docs/non-tensor.md")]
+#[doc = include_str!("../docs/operators.md")]
 #[doc = include_str!("../docs/points.md")]
 #[doc = include_str!("../docs/locate.md")]
 #[cfg_attr(feature = "mpi", doc = include_str!("../docs/mpi.md"))]

@@ -4,11 +4,11 @@
 mod specs;
 
 use basisjit::{
-    Arch, DenseSpec, Direction, Eval, Jit, JitOptions, Kernel, KernelSpec, Layout, PointEval, PointWeights,
-    PointsSpec, Precision, Shape, TensorSpec, Update, WeightsSpec,
+    Arch, BuiltIn, DenseSpec, Direction, Eval, Jit, JitOptions, Kernel, KernelSpec, Layout, PointEval,
+    PointWeights, PointsSpec, Precision, Shape, TensorSpec, Update, WeightsSpec,
 };
 
-use self::specs::{dense_spec, points_spec, render};
+use self::specs::{dense_spec, operator_spec, points_spec, render};
 
 fn gradient(dim: usize, p: usize, q: usize, num_comp: usize) -> TensorSpec {
     TensorSpec {
@@ -95,6 +95,30 @@ fn every_size_has_a_dense_plan() {
     }
 }
 
+/// Elements that do not fit shared memory go to device memory.
+#[test]
+fn every_size_has_an_operator_plan() {
+    for (dim, p, q, num_comp) in [
+        (1, 1, 1, 1),
+        (1, 32, 32, 64),
+        (2, 32, 32, 5),
+        (3, 2, 2, 1),
+        (3, 9, 10, 3),
+        (3, 13, 14, 1),
+        (3, 20, 20, 2),
+    ] {
+        for (arch, kilobytes) in [(75, 64), (86, 99), (90, 227)] {
+            for kernel in render(
+                &KernelSpec::Operator(operator_spec(BuiltIn::Helmholtz, Shape { dim, p, q, num_comp })),
+                arch,
+            ) {
+                let fits = planned(&kernel, "shared_bytes") <= kilobytes * 1024;
+                assert!(fits && (1..=1024).contains(&planned(&kernel, "threads")), "{}", kernel.plan());
+            }
+        }
+    }
+}
+
 #[test]
 fn specs_past_the_limits_are_refused() {
     let weights = WeightsSpec { dim: 3, q: 21, precision: Precision::F64 };
@@ -125,6 +149,10 @@ fn rendered_kernels_match_their_snapshots() {
         KernelSpec::Tensor(gradient(3, 6, 7, 1)),
         KernelSpec::Tensor(adding_transpose),
         KernelSpec::Weights(weights),
+        KernelSpec::Operator(operator_spec(
+            BuiltIn::VariableDiffusion,
+            Shape { dim: 3, p: 4, q: 5, num_comp: 1 },
+        )),
         KernelSpec::Dense(dense_spec(35, 46, 3, Direction::Transpose)),
         KernelSpec::Points(points_spec(3, 4, 1, PointEval::Interp, Direction::Forward)),
         KernelSpec::Points(points_spec(3, 6, 1, PointEval::Interp, Direction::Transpose)),

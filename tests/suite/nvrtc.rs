@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use basisjit::{
-    DenseSpec, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, LocateSpec, PointWeights,
-    PointsSpec, Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
+    BuiltIn, DenseSpec, Direction, Format, Jit, JitOptions, Kernel, KernelSpec, Layout, LocateSpec,
+    OperatorSpec, PointWeights, PointsSpec, Precision, RemapSpec, TensorSpec, Update, WeightsSpec,
 };
 
 use crate::dense;
 use crate::harness::{Suite, tests};
+use crate::operator::forms::Form;
 use crate::oracle::{MAPS, shape, spec};
 use crate::points::oracle::EVALS;
-use crate::specs::{dense_spec, points_spec, render};
+use crate::specs::{dense_spec, operator_spec, points_spec, render};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, non_tensor_bases_compile, locators_compile, ptx_is_text);
+    tests!(suite.once(RealNvrtc): small_shapes_compile, large_shapes_compile, points_and_remapping_compile, non_tensor_bases_compile, locators_compile, operators_compile, ptx_is_text);
 }
 
 const ARCHS: [u32; 7] = [75, 80, 86, 89, 90, 100, 120];
@@ -94,6 +95,23 @@ fn locators_compile() {
             }),
             arch,
         );
+    }
+}
+
+fn operators_compile() {
+    let cases = [
+        (Form::Functions, shape(1, 3, 4, 1)),
+        (Form::BuiltIn(BuiltIn::Elasticity), shape(3, 5, 6, 3)),
+        (Form::BuiltIn(BuiltIn::Mass), shape(3, 2, 2, 1)),
+        (Form::Functions, shape(2, 2, 3, 1)),
+        (Form::Coupled, shape(2, 6, 6, 2)),
+        (Form::Load, shape(3, 2, 20, 4)),
+        (Form::Reaction, shape(3, 4, 3, 1)),
+    ];
+    for (index, ((form, shape), arch)) in cases.into_iter().zip(ARCHS).enumerate() {
+        let precision = [Precision::F64, Precision::F32][index % 2];
+        compile(&KernelSpec::Operator(OperatorSpec { precision, ..operator_spec(form, shape) }), arch);
+        compile(&KernelSpec::Vectors(precision), arch);
     }
 }
 

@@ -1,8 +1,8 @@
 //! Specs to start a case from. `tests/plans.rs` shares them.
 
 use basisjit::{
-    Arch, DenseSpec, Direction, Jit, JitOptions, Kernel, KernelSpec, Layout, PointEval, PointWeights,
-    PointsSpec, Precision, Update,
+    Arch, Components, DenseSpec, Direction, Expression, Jit, JitOptions, Kernel, KernelSpec, Layout,
+    OperatorSpec, Physics, PointEval, PointWeights, PointsSpec, Precision, Shape, Update,
 };
 
 /// With the embedded templates and the built-in tuning.
@@ -30,6 +30,12 @@ pub fn points_spec(
         precision: Precision::F64,
         layout: Layout::CompMajor,
     }
+}
+
+/// In `f64`, with the components in blocks.
+pub fn operator_spec(physics: impl Physics, Shape { dim, p, q, num_comp }: Shape) -> OperatorSpec {
+    let expression = Expression::trace(&physics, dim, num_comp).unwrap();
+    OperatorSpec { expression, p, q, components: Components::Blocked, precision: Precision::F64 }
 }
 
 /// One component, overwriting, in `f64` and without padding.

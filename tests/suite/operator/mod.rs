@@ -4,7 +4,7 @@ pub mod applies;
 mod bad_input;
 mod changes;
 mod command;
-mod forms;
+pub mod forms;
 mod geometry;
 mod problem;
 mod restriction;

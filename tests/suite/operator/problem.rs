@@ -1,14 +1,15 @@
 //! An operator on random elements with random connections, and its integrals written out function by function.
 
 use basisjit::{
-    BuiltIn, Components, Device, Expression, GeometryForm, Nodes, Operator, OperatorBuilder, OperatorSpec,
-    Precision, Quadrature, Restriction, Scalar, Shape, TensorBasis, Update,
+    BuiltIn, Components, Device, GeometryForm, Nodes, Operator, OperatorBuilder, OperatorSpec, Quadrature,
+    Restriction, Scalar, Shape, TensorBasis, Update,
 };
 use fastrand::Rng;
 
 use super::forms::{Form, Jets};
 use crate::harness::assert_close;
 use crate::oracle::{digits, fenced, narrow, old_output, random, shape, standard_basis, tolerance};
+use crate::specs::operator_spec;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule {
@@ -107,18 +108,11 @@ impl Case {
 
     /// In `f64`.
     pub fn spec(self) -> OperatorSpec {
-        let Shape { dim, p, q, num_comp } = self.shape;
-        let expression = match self.form {
-            Form::BuiltIn(physics) => Expression::trace(&physics, dim, num_comp),
-            physics => Expression::trace(&physics, dim, num_comp),
+        let spec = match self.form {
+            Form::BuiltIn(physics) => operator_spec(physics, self.shape),
+            physics => operator_spec(physics, self.shape),
         };
-        OperatorSpec {
-            expression: expression.unwrap(),
-            p,
-            q,
-            components: self.components,
-            precision: Precision::F64,
-        }
+        OperatorSpec { components: self.components, ..spec }
     }
 
     /// Overwriting and adding.
