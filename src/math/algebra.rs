@@ -22,7 +22,7 @@ macro_rules! each {
     (|$k:ident| $entry:expr) => {{
         let $k = 0_usize;
         let mut entries = [$entry; D];
-        #[allow(clippy::needless_range_loop)]
+        #[allow(clippy::needless_range_loop, clippy::reversed_empty_ranges)]
         for $k in 1..D {
             entries[$k] = $entry;
         }

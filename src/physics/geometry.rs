@@ -80,8 +80,13 @@ impl<N: Number, const D: usize> Frame<N, D> {
                 store_factors(factors, &each!(|row| each!(|col| values[col * D + row])), one, &mut stored);
                 Self::from_factors(factors, &stored, weight)
             }
+            GeometryForm::Trilinear if factors == Factors::Volume => {
+                let determinant = JacobianLine::through(values, place).determinant(place[D - 1]);
+                Self::from_factors(factors, &[determinant], weight)
+            }
             GeometryForm::Trilinear => {
-                let (matrix, determinant) = adjugate_and_determinant(&jacobian(values, place));
+                let jacobian = JacobianLine::through(values, place).at(place[D - 1]);
+                let (matrix, determinant) = adjugate_and_determinant(&jacobian);
                 let inverse = normal_recip(determinant);
                 let (scales, route) = match factors {
                     Factors::InverseAndVolume => ([inverse, weight], Route::Around),
@@ -151,23 +156,64 @@ pub(crate) fn store_factors<N: Number, const D: usize>(
     determinant
 }
 
-/// From the coefficients `[mode][coordinate]`. The last axis comes last, so the points of a line share the rest.
-#[inline(always)]
-fn jacobian<N: Number, const D: usize>(coefficients: &[N], place: Vector<D, N>) -> Matrix<D, N> {
-    each!(|row| each!(|dir| {
-        let mut sums = [coefficients[0]; 8];
+/// The Jacobian along a line in the last direction. The points of a line share it, so a thread works it out once.
+struct JacobianLine<N, const D: usize> {
+    middle: Matrix<D, N>,
+    /// Of all columns but the last, which is constant.
+    slope: Matrix<D, N>,
+}
+
+impl<N: Number, const D: usize> JacobianLine<N, D> {
+    /// From the coefficients `[mode][coordinate]`.
+    #[inline(always)]
+    fn through(coefficients: &[N], place: Vector<D, N>) -> Self {
+        let mut modes = [[coefficients[0]; D]; 8];
         for (index, &mode) in GeometryForm::Trilinear.modes(D).iter().enumerate() {
-            sums[mode] = coefficients[index * D + row];
+            modes[mode] = each!(|row| coefficients[index * D + row]);
         }
-        for (axis, &along) in place.iter().enumerate() {
-            for mode in 0..1 << D {
-                if axis != dir && mode >> dir & 1 == 1 && mode >> axis & 1 == 0 {
-                    sums[mode] += sums[mode | 1 << axis] * along;
-                }
-            }
+        let last = 1 << (D - 1);
+        Self {
+            middle: each!(|row| each!(|dir| Self::sum(&modes, place, row, 1 << dir))),
+            slope: each!(|row| each!(|dir| Self::sum(&modes, place, row, 1 << dir | last))),
         }
-        sums[1 << dir]
-    }))
+    }
+
+    /// The coefficient of one monomial, once the other axes across the line are set to the place.
+    #[inline(always)]
+    fn sum(modes: &[Vector<D, N>; 8], place: Vector<D, N>, row: usize, own: usize) -> N {
+        let is_across = |axis: usize| axis + 1 < D && own >> axis & 1 == 0;
+        let mut sums = [modes[own][row], modes[own | 2][row]];
+        if is_across(0) {
+            sums = [sums[0] + modes[own | 1][row] * place[0], sums[1] + modes[own | 3][row] * place[0]];
+        }
+        if is_across(1) { sums[0] + sums[1] * place[1] } else { sums[0] }
+    }
+
+    #[inline(always)]
+    fn at(&self, along: N) -> Matrix<D, N> {
+        let Self { middle, slope } = self;
+        each!(|row| each!(|dir| if dir + 1 < D {
+            middle[row][dir] + slope[row][dir] * along
+        } else {
+            middle[row][dir]
+        }))
+    }
+
+    /// As a polynomial, which leaves each point two operations.
+    #[inline(always)]
+    fn determinant(&self, along: N) -> N {
+        let Self { middle, slope } = self;
+        // The adjugate's first row does not depend on the first column.
+        let mixed = each!(|row| each!(|dir| if dir + 1 < D { slope[row][dir] } else { middle[row][dir] }));
+        let (normal, its_slope) = (adjugate(middle, N::from(1.0)).0[0], adjugate(&mixed, N::from(1.0)).0[0]);
+        let (first, growth) = (column(middle, 0), column(slope, 0));
+        let linear = match D {
+            1 => return first[0],
+            2 => dot(normal, growth),
+            _ => dot(normal, growth) + dot(its_slope, first) + dot(its_slope, growth) * along,
+        };
+        dot(normal, first) + linear * along
+    }
 }
 
 /// It expands along the last column, which is the same for all points of a line.

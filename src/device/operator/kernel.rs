@@ -102,9 +102,11 @@ impl<T: Scalar> OperatorKernel<T> {
         match device.cuda_stream() {
             None => cpu::arrange(self.storage, sizes, given.as_slice(), data.on_host_mut()),
             Some(_) if sizes.1 == 0 => {}
-            // SAFETY: both arrays have been counted, and are valid on this stream.
             Some(stream) => {
-                unsafe { cuda::arrange::<T>(stream, self.storage, sizes, [given.address(), data.address()]) }?
+                // SAFETY: both arrays have been counted, and are valid on this stream.
+                unsafe {
+                    cuda::arrange::<T>(stream, self.storage, sizes, [given.address(), data.address()])
+                }?;
             }
         }
         Ok(())
