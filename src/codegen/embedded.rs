@@ -65,6 +65,7 @@ pub(super) const SOURCES: &[(&str, &str)] = &embed![
     "locate/walk.cu",
     "operator/apply.cu",
     "operator/arrange.cu",
+    "operator/clear.cu",
     "operator/constrain.cu",
     "operator/diagonal.cu",
     "operator/factors.cu",

@@ -93,7 +93,8 @@ impl KernelId {
         let own = itertools::iproduct!(TableKind::all_of(spec), forms.clone());
         let mut ids: Vec<_> = own.map(|(kind, form)| Self::Operator(spec.clone(), form, kind)).collect();
 
-        let mut routines = vec![Routine::Survey { dim }, Routine::factors(expression), Routine::Constrain];
+        let mut routines =
+            vec![Routine::Survey { dim }, Routine::factors(expression), Routine::Clear, Routine::Constrain];
         routines.extend((expression.num_data() > 0).then_some(Routine::Arrange));
         routines.extend(Routine::OF_RESTRICTIONS);
         if expression.is_linear() {

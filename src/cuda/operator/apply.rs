@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::codegen::{KernelId, TableKind};
+use crate::codegen::{KernelId, Routine, TableKind};
 use crate::cuda::function::{Function, arguments};
 use crate::cuda::{Address, Allocation, Stream};
 use crate::error::Result;
@@ -28,6 +28,7 @@ pub(crate) struct Arrays {
 
 pub(crate) struct OperatorKernel<T> {
     function: Arc<Function>,
+    clear: Arc<Function>,
     tables: Vec<T>,
     /// For tiles that do not fit shared memory: room for some, and how many.
     scratch: Option<(Mutex<Allocation>, usize)>,
@@ -46,8 +47,10 @@ impl<T: Scalar> OperatorKernel<T> {
         let (tile_bytes, tiles) =
             (function.plan.scratch_bytes, num_elem.clamp(1, 2 * stream.info().multiprocessors));
         let scratch = (tile_bytes > 0).then(|| Allocation::zeroed(stream, tiles * tile_bytes)).transpose()?;
+        let [clear] = stream.routines([Routine::Clear], T::PRECISION)?;
         Ok(Self {
             function,
+            clear,
             tables: kind.pack(spec, tables),
             scratch: scratch.map(|room| (Mutex::new(room), tiles)),
         })
@@ -55,6 +58,13 @@ impl<T: Scalar> OperatorKernel<T> {
 
     pub fn storage(&self) -> Storage {
         self.function.plan.storage.expect("an operator's plan has one")
+    }
+
+    /// # Safety
+    /// The output has `len` values, and is valid until the stream has run the kernel.
+    pub unsafe fn clear(&self, stream: &Stream, output: Address, len: usize) -> Result<()> {
+        // SAFETY: these are the parameters of `operator/clear.cu`.
+        unsafe { self.clear.launch_for(stream, len, arguments![len, output]) }
     }
 
     /// `params` has a spare value after the physics' own.

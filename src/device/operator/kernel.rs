@@ -152,7 +152,7 @@ impl<T: Scalar> OperatorKernel<T> {
                 } else {
                     if update == Update::Overwrite {
                         // SAFETY: the output is valid on this stream.
-                        unsafe { stream.zero(output, arrays.output_len * size_of::<T>()) }?;
+                        unsafe { kernel.clear(stream, output, arrays.output_len) }?;
                     }
                     launch(global)?;
                 }

@@ -81,8 +81,9 @@ fn any_mesh_basis_serves(device: &Device) {
 }
 
 fn bad_elements_are_named(device: &Device) {
+    type Change = fn(f64) -> f64;
     for geometry in GEOMETRIES {
-        let changes: [(fn(f64) -> f64, _); 3] =
+        let changes: [(Change, _); 3] =
             [(|x| -x, "is inverted"), (|_| 1.0, "is inverted or degenerate"), (|x| x / 0.0, "not finite")];
         for (change, words) in changes {
             let mut problem = small(geometry);
