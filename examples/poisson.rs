@@ -105,14 +105,13 @@ fn solve(device: &Device, side: usize, p: usize) -> Result<(usize, usize, f64)> 
     let residual = Operator::builder(Residual, &basis, &restriction).data(&points).build(&mesh, &coords)?;
     let error = Operator::builder(SquaredError, &basis, &restriction).data(&points).build(&mesh, &coords)?;
 
-    // The guess is right on the boundary. Its residual is to be 0 there, so that the correction is too.
-    let (mut guess, mut weights) = (vec![0.0; positions.len()], vec![1.0; positions.len()]);
-    for &node in &boundary {
-        (guess[node as usize], weights[node as usize]) = (exact(positions[node as usize]), f64::INFINITY);
-    }
-    let (mut u, mut r) = (device.upload(&guess)?, device.zeros(guess.len())?);
-    Vectors::new(device)?.divide(&residual.evaluate(&u)?, &device.upload(&weights)?, &mut r)?;
-    let iterations = correct(&stiffness.with_dirichlet(&boundary)?, r, &mut u)?;
+    // The guess is right on the boundary, so the correction is to be 0 there.
+    let mut guess = vec![0.0; positions.len()];
+    boundary.iter().for_each(|&node| guess[node as usize] = exact(positions[node as usize]));
+    let (mut u, stiffness) = (device.upload(&guess)?, stiffness.with_dirichlet(&boundary)?);
+    let mut r = residual.evaluate(&u)?;
+    stiffness.zero_dirichlet(&mut r)?;
+    let iterations = correct(&stiffness, r, &mut u)?;
     Ok((u.len(), iterations, error.evaluate(&u)?.to_vec()?.iter().sum::<f64>().sqrt()))
 }
 

@@ -71,6 +71,7 @@ pub(super) const SOURCES: &[(&str, &str)] = &embed![
     "operator/factors.cu",
     "operator/fetch.cu",
     "operator/gather.cu",
+    "operator/offsets.cu",
     "operator/operand.cu",
     "operator/pointwise.cu",
     "operator/prefetch.cu",

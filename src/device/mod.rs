@@ -21,7 +21,7 @@ pub(crate) use basis::BasisKernel;
 pub use buffer::Buffer;
 pub(crate) use dense::{DenseKernel, DenseWeightsKernel};
 pub(crate) use locate::{Findings, Hints, MeshIndex};
-pub(crate) use operator::{Call, Compiled, Dirichlet, OperatorKernel, Survey, chunks};
+pub(crate) use operator::{Call, Compiled, Dirichlet, OperatorKernel, Row, Survey, chunks};
 pub(crate) use point_set::{MetricSource, PointForm, PointSet};
 pub(crate) use points::PointKernels;
 pub(crate) use remap::{FieldArray, RemapKernels, TargetList};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{OperatorBuilder, Restriction};
 use crate::basis::TensorBasis;
-use crate::device::{Arrays, Buffer, Call, Device, Dirichlet, OperatorKernel, View, ViewMut};
+use crate::device::{Arrays, Buffer, Call, Device, Dirichlet, OperatorKernel, Row, View, ViewMut};
 use crate::error::{Result, require};
 use crate::physics::{Counts, Expression, GeometryForm, Physics};
 use crate::spec::{Direction, Integer, Scalar, Update, check_entries};
@@ -67,12 +67,23 @@ impl<T: Scalar> Operator<T> {
         Ok(Self { dirichlet: Some(Arc::new(dirichlet)), ..self.clone() })
     }
 
-    /// Changes the parameters, for the calls that follow. Nothing is compiled or queued.
+    /// Sets a global vector to 0 at its Dirichlet unknowns, as the residual needs that a correction is solved for.
+    pub fn zero_dirichlet<'a>(&self, vector: impl Into<ViewMut<'a, T>>) -> Result<()> {
+        let (vector, device) = (vector.into(), self.device());
+        self.check_len("the vector", vector.len())?;
+        self.dirichlet.as_ref().map_or(Ok(()), |fixed| fixed.constrain(device, Row::Constant(0.0), vector))
+    }
+
+    /// Changes the parameters, for the calls that follow. Nothing is compiled or queued. A graph keeps those that it was
+    /// captured with.
     pub fn set_params(&mut self, params: &[T]) -> Result<()> {
         Self::checked_params(params, self.asked.params).map(|params| self.params = params)
     }
 
-    /// Replaces the data at the points. With data on the device it only queues a copy, unless a clone shares the old data.
+    /// Replaces the data at the points. With data on the device it only queues a copy, which captured graphs see too.
+    ///
+    /// If another operator shares the old data, as clones and the results of [`with_dirichlet`](Self::with_dirichlet) and
+    /// [`on`](Self::on) do, that one keeps it. This one then waits for new memory, and its graphs must be captured again.
     pub fn set_data<'a>(&mut self, data: impl Into<View<'a, T>>) -> Result<()> {
         let (given, kernel, device) = (data.into(), &self.kernel, &self.restriction.device);
         kernel.check_data_len(given.len(), self.asked.data)?;
@@ -139,15 +150,19 @@ impl<T: Scalar> Operator<T> {
         }
     }
 
+    fn check_len(&self, role: &str, len: usize) -> Result<()> {
+        let (needed, shape) = (self.num_unknowns(), &self.restriction.shape);
+        require!(
+            len == needed,
+            "{role} has {len} values; {} needs {needed}",
+            shape.describe(Direction::Forward).0
+        );
+        Ok(())
+    }
+
     fn run(&self, update: Update, input: View<'_, T>, output: ViewMut<'_, T>) -> Result<()> {
-        let needed = self.num_unknowns();
-        for (role, len) in [("input", input.len()), ("output", output.len())] {
-            require!(
-                len == needed,
-                "{role} has {len} values; {} needs {needed}",
-                self.restriction.shape.describe(Direction::Forward).0
-            );
-        }
+        self.check_len("input", input.len())?;
+        self.check_len("output", output.len())?;
         self.kernel.apply(&self.call(), update, Arrays::new(self.device(), input, output)?)
     }
 }

@@ -32,6 +32,8 @@ pub(crate) struct Traits {
     pub writes: Jet,
     pub factors: Factors,
     pub is_linear: bool,
+    /// Whether any component's terms depend on another component.
+    pub is_coupled: bool,
 }
 
 /// How a value depends on some of the inputs.
@@ -98,12 +100,18 @@ impl Traits {
         let writes = Jet::of(program.outputs.iter().positions(|&term| term != Symbol::ZERO).map(slot));
         let factors = match writes {
             Jet::Values if reads == Jet::Values => Factors::Volume,
+            _ if reads == Jet::Values => Factors::InverseAndVolume,
             Jet::Gradients if is_isotropic(program, dim) => Factors::Metric,
             Jet::Both if is_isotropic(program, dim) => Factors::MetricAndVolume,
             _ => Factors::InverseAndVolume,
         };
         let is_linear = degrees(program, |_| true).into_iter().all(|term| term.is(Degree::Linear));
-        Self { reads, writes, factors, is_linear }
+        let is_felt_elsewhere = |comp: usize| {
+            let mut terms = degrees(program, |index| index / (1 + dim) == comp).into_iter().enumerate();
+            terms.any(|(index, term)| index / (1 + dim) != comp && !term.is(Degree::Constant))
+        };
+        let is_coupled = (0..program.outputs.len() / (1 + dim)).any(is_felt_elsewhere);
+        Self { reads, writes, factors, is_linear, is_coupled }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Physics as a value: the record of one call of its integrand.
 
+use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -44,6 +45,13 @@ impl Expression {
         dim: usize,
         num_comp: usize,
     ) -> Result<(Self, Counts)> {
+        if let Some(own) = (physics as &dyn Any).downcast_ref::<Self>() {
+            let sizes @ [own_dim, own_comps] = [own.dim(), own.num_comp()];
+            require!(
+                sizes == [dim, num_comp],
+                "the expression is for DIM = {own_dim} and NUM_COMP = {own_comps}; the field has {dim} and {num_comp}"
+            );
+        }
         let mut asked = Counts::default();
         let expression = Self::record(dim, num_comp, |terms| {
             let (field, data) = (Array::Field.symbols(terms.len()), Array::Data.symbols(MAX_DATA));
@@ -150,7 +158,7 @@ impl Physics for Expression {
             (Array::Data, _) => at.data(index),
             (Array::Param, _) => at.param(index),
             (_, 0) => at.value(index / per_comp),
-            // A field in fewer dimensions is constant along the others.
+            // Called from other physics, it may meet a field in fewer dimensions, which is constant along the rest.
             (_, slot) => at.grad(index / per_comp).get(slot - 1).copied().unwrap_or(N::from(0.0)),
         });
         for (comp, terms) in terms.chunks(per_comp).enumerate() {

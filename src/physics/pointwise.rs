@@ -60,6 +60,11 @@ impl DiagonalTerm {
         self != Self::Values && (self, dim) != (Self::Crossed, 2)
     }
 
+    /// The components whose diagonals come from one pass over the points.
+    pub fn comps_at_once(expression: &Expression) -> usize {
+        if expression.traits().is_coupled { 1 } else { expression.num_comp() }
+    }
+
     /// The pairs of all that the physics has.
     pub fn all_pairs(expression: &Expression) -> Vec<[usize; 2]> {
         Self::of(expression).into_iter().flat_map(|term| term.pairs(expression.dim())).copied().collect()
@@ -103,8 +108,8 @@ impl<N: Number> Pointwise<'_, N> {
         }
     }
 
-    /// The coefficients of these pairs of slots, for the component at which `selector` is 1 and not 0. The physics is
-    /// linear, so they are its answers to unit fields. `scratch` has room for a field and its terms.
+    /// The coefficients of these pairs of slots, as `[comp][pair]`, for the components at which `selector` is 1 and not 0:
+    /// one or all. The physics is linear, so they are its answers to unit fields. `scratch` has room for a field and its terms.
     pub fn diagonal<const D: usize>(
         &self,
         site: &Site<N>,
@@ -119,12 +124,13 @@ impl<N: Number> Pointwise<'_, N> {
             field.fill(zero);
             field.chunks_exact_mut(1 + D).zip(selector).for_each(|(comp, &unit)| comp[trial] = unit);
             self.apply::<D>(site, field, terms);
-            for (coefficient, pair) in
-                coefficients.iter_mut().zip(pairs).filter(|(_, pair)| pair.contains(&trial))
-            {
-                let test = pair[0] + pair[1] - trial;
-                *coefficient +=
-                    terms.chunks_exact(1 + D).zip(selector).map(|(comp, &unit)| comp[test] * unit).sum();
+            for (comp, (terms, &unit)) in terms.chunks_exact(1 + D).zip(selector).enumerate() {
+                let first = comp * pairs.len() % coefficients.len();
+                for (coefficient, pair) in coefficients[first..].iter_mut().zip(pairs) {
+                    if pair.contains(&trial) {
+                        *coefficient += terms[pair[0] + pair[1] - trial] * unit;
+                    }
+                }
             }
         }
     }

@@ -115,11 +115,13 @@ impl Precision {
         if self == Self::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
     }
 
-    /// For telling which form a mesh has. The second part is no more than the error that a basis may have.
+    /// For telling which form a mesh has. A slanted element's extent is its length, however thin it is, so `f32` has
+    /// no digits to spare.
     pub(crate) fn geometry_tolerance(self) -> Tolerance {
+        let narrow = f64::from(f32::EPSILON);
         match self {
             Self::F64 => Tolerance { of_magnitude: 8.0 * f64::EPSILON, of_extent: 1e-13 },
-            Self::F32 => Tolerance { of_magnitude: 3.0 * f64::from(f32::EPSILON), of_extent: 1e-5 },
+            Self::F32 => Tolerance { of_magnitude: 3.0 * narrow, of_extent: 2.0 * narrow },
         }
     }
 }

@@ -60,10 +60,14 @@ impl Code {
     /// From the selector of a component to the coefficients of its diagonal.
     pub fn of_diagonal(expression: &Expression, form: GeometryForm) -> Self {
         Self::at_point(expression, form, Array::Selector, |pointwise, site| {
-            let (pairs, selector) =
-                (DiagonalTerm::all_pairs(expression), Array::Selector.symbols(expression.num_comp()));
+            let (pairs, at_once) =
+                (DiagonalTerm::all_pairs(expression), DiagonalTerm::comps_at_once(expression));
+            let mut selector = Array::Selector.symbols(expression.num_comp());
+            if at_once == selector.len() {
+                selector.fill(Symbol::from(1.0));
+            }
             let mut scratch = vec![Symbol::ZERO; 2 * selector.len() * (1 + expression.dim())];
-            let mut coefficients = vec![Symbol::ZERO; pairs.len()];
+            let mut coefficients = vec![Symbol::ZERO; at_once * pairs.len()];
             with_dim!(expression.dim(), D => pointwise.diagonal::<D>(site, &selector, &pairs, &mut scratch, &mut coefficients));
             coefficients
         })

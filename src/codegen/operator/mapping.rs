@@ -14,6 +14,8 @@ const WARP: usize = 32;
 const SOLO_BYTES: [usize; 2] = [448, 1024];
 /// Likewise for a line of all components, which it holds between two sweeps.
 const FUSED_BYTES: [usize; 2] = [512, 1024];
+/// Likewise for the stored geometry of a line, which a thread holds from its start.
+const EARLY_BYTES: [usize; 2] = [384, 640];
 /// A tile of several elements leaves room for other blocks, which compute while it waits.
 const MAX_SHARED_BYTES: usize = 48 << 10;
 /// The physics is unrolled along a line up to this many operations in all; past it, that only costs compile time.
@@ -44,8 +46,8 @@ pub(super) struct Mapping {
     pub runs_across_elems: bool,
     /// Whether a thread asks for its line's geometry before anything else.
     pub fetches_early: bool,
-    /// Whether that is read as a stream, which leaves the caches to the vectors.
-    pub streams: bool,
+    /// Whether threads that have an element each get its offsets through shared memory.
+    pub stages_offsets: bool,
     /// Blocks that a multiprocessor is to hold, which sets the register budget; 0 leaves that to the compiler.
     pub min_blocks: usize,
     /// How many elements ahead of its own a block prefetches what each has once; 0 for not at all.
@@ -85,7 +87,7 @@ impl Mapping {
             unrolls_points,
             runs_across_elems: false,
             fetches_early: false,
-            streams: false,
+            stages_offsets: false,
             min_blocks: 0,
             prefetch_ahead: 0,
             prefetches_points: false,
@@ -101,18 +103,21 @@ impl Mapping {
             mapping.home = Home::Registers;
             mapping.threads = knobs.pick("threads", 128, [32, 64, 256]);
             mapping.block_elems = mapping.threads;
+            let can_stage = shape.num_comp == 1 && shape.num_nodes() <= WARP;
+            mapping.stages_offsets = knobs.switch("staged", can_stage && shape.num_nodes() > 8, can_stage);
         } else {
             if elem_bytes > arch.shared_bytes_per_block() {
                 mapping.home = Home::Scratch;
             }
             mapping.size_tile(shape, elem_bytes, knobs);
-            mapping.runs_across_elems = knobs.switch("across_elems", false, mapping.block_elems > 1);
+            mapping.runs_across_elems =
+                knobs.switch("across_elems", mapping.block_elems > 1, mapping.block_elems > 1);
             let is_stored = form == GeometryForm::Stored;
-            let fits = !is_stored
-                || (unrolls_points && traits.factors.len(shape.dim) * shape.q * bytes <= FUSED_BYTES[0]);
-            mapping.fetches_early = knobs.switch("early", !is_stored, fits);
+            let fetched = traits.factors.len(shape.dim) * shape.q * bytes;
+            let [is_early, can_be_early] =
+                EARLY_BYTES.map(|most| !is_stored || (unrolls_points && fetched <= most));
+            mapping.fetches_early = knobs.switch("early", is_early, can_be_early);
         }
-        mapping.streams = knobs.switch("streams", true, true);
         let shared_bytes = if mapping.home == Home::Shared { mapping.block_elems * elem_bytes } else { 0 };
         mapping.limit_registers(arch, shared_bytes, knobs);
         if arch >= Arch::SM_90 && mapping.home != Home::Scratch {
@@ -165,7 +170,8 @@ impl Mapping {
         let point_bytes = (at_points + spec.expression.num_data()) * shape.num_points() * bytes;
         let elem_bytes = once * bytes + shape.num_nodes() * size_of::<i32>();
         self.prefetch_ahead = knobs.pick("prefetch_bytes", 1_000_000, [0, 300_000, 3_000_000]) / elem_bytes;
-        self.prefetches_points = point_bytes > 0 && knobs.switch("prefetch_points", true, true);
+        self.prefetches_points = point_bytes > 0
+            && knobs.switch("prefetch_points", !self.fetches_early && self.home == Home::Shared, true);
         if self.prefetches_points {
             self.points_ahead = knobs.pick("points_ahead_bytes", 0, [1_000_000, 3_000_000]) / point_bytes;
         }

@@ -80,10 +80,12 @@ pub(super) fn plan(
         max_tile_len: mapping.block_elems,
         blocks_per_tile: 1,
     };
+    let staged_bytes =
+        usize::from(mapping.stages_offsets) * mapping.threads * shape.num_nodes() * size_of::<i32>();
     let launch = Launch {
         storage: Some(storage),
         scratch_bytes: bytes_in(Home::Scratch),
-        ..Launch::new(mapping.threads, bytes_in(Home::Shared), Work::Tiles(tiles))
+        ..Launch::new(mapping.threads, bytes_in(Home::Shared) + staged_bytes, Work::Tiles(tiles))
     };
     OperatorPlan {
         header: Header { template: "operator/apply.cu", launch },

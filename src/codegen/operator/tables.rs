@@ -6,7 +6,7 @@ use crate::codegen::tensor::tables::TableSet;
 use crate::spec::{Direction, Eval, OperatorSpec, OperatorTables, Scalar, TensorTables};
 
 /// Shorter lines have too little arithmetic to save.
-const MIN_FOLDED_LEN: usize = 5;
+const MIN_FOLDED_LEN: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub(crate) struct TableKind {

@@ -131,14 +131,16 @@ impl<T: Scalar> OperatorKernel<T> {
         });
     }
 
-    /// Writes `[product][elem][point]`. The elements start a group.
+    /// Writes `[comp][product][elem][point]`, for those components that go with `comp`. The elements start a group.
     pub fn diagonal(&self, kept: Kept<T>, (elems, comp): (Range<usize>, usize), coefficients: &mut [T]) {
         let (shape, pairs) = (self.spec.shape(), DiagonalTerm::all_pairs(&self.spec.expression));
         let (num_points, zero) = (shape.num_points(), Pack::from(0.0));
-        let selector: Vec<_> =
-            (0..shape.num_comp).map(|other| Pack::from(f64::from(u8::from(other == comp)))).collect();
+        let at_once = DiagonalTerm::comps_at_once(&self.spec.expression);
+        let unit = |other| Pack::from(f64::from((comp..comp + at_once).contains(&other)));
+        let selector: Vec<_> = (0..shape.num_comp).map(unit).collect();
         let [mut values, mut scratch, mut results] =
-            [self.site_len(), 2 * shape.num_comp * (1 + shape.dim), pairs.len()].map(|len| vec![zero; len]);
+            [self.site_len(), 2 * shape.num_comp * (1 + shape.dim), at_once * pairs.len()]
+                .map(|len| vec![zero; len]);
         let mut sites = Sites::new(self, kept, &mut values);
         for (first, point) in itertools::iproduct!(elems.clone().step_by(LANES), 0..num_points) {
             let site = sites.at(first / LANES, point);

@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::physics::GeometryForm;
 use crate::spec::{OperatorSpec, OperatorTables, Scalar, Storage};
 
+const MAX_SCRATCH_BYTES: usize = 512 << 20;
+
 /// The `Arrays` of `operator/unknowns.cu`.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -44,8 +46,9 @@ impl<T: Scalar> OperatorKernel<T> {
     ) -> Result<Self> {
         let kind = TableKind::choose(spec, &tables.matrices);
         let function = stream.gpu.function(KernelId::Operator(spec.clone(), form, kind))?;
-        let (tile_bytes, tiles) =
-            (function.plan.scratch_bytes, num_elem.clamp(1, 2 * stream.info().multiprocessors));
+        let tile_bytes = function.plan.scratch_bytes;
+        let tiles =
+            num_elem.min(MAX_SCRATCH_BYTES / tile_bytes.max(1)).clamp(1, 2 * stream.info().multiprocessors);
         let scratch = (tile_bytes > 0).then(|| Allocation::zeroed(stream, tiles * tile_bytes)).transpose()?;
         let [clear] = stream.routines([Routine::Clear], T::PRECISION)?;
         Ok(Self {

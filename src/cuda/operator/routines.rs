@@ -115,14 +115,15 @@ impl Constrainer {
 
     /// # Safety
     /// There are `len` distinct unknowns, all within the vectors. The input may be null.
-    pub unsafe fn launch(
+    pub unsafe fn launch<T: Scalar>(
         &self,
         stream: &Stream,
         len: usize,
+        constant: T,
         [unknowns, input, output]: [Address; 3],
     ) -> Result<()> {
         // SAFETY: these are the parameters of `operator/constrain.cu`.
-        unsafe { self.0.launch_for(stream, len, arguments![unknowns, len, input, output]) }
+        unsafe { self.0.launch_for(stream, len, arguments![unknowns, len, constant, input, output]) }
     }
 }
 

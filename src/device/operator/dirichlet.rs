@@ -7,6 +7,14 @@ use crate::device::{Buffer, Device, Offsets, View, ViewMut};
 use crate::error::{Result, require};
 use crate::spec::{Integer, Precision, RestrictionShape, Scalar};
 
+/// What an output gets at those unknowns.
+#[derive(Clone, Copy)]
+pub(crate) enum Row<'a, T> {
+    /// This input is added to it.
+    Identity(View<'a, T>),
+    Constant(f64),
+}
+
 pub(crate) struct Dirichlet {
     /// Indices into a global vector, each once.
     unknowns: Buffer<i64>,
@@ -58,25 +66,29 @@ impl Dirichlet {
         })
     }
 
-    /// Adds the input at its unknowns, or without one sets them to 1. The vectors have been checked.
+    /// The vectors have been counted, and are apart.
     pub fn constrain<T: Scalar>(
         &self,
         device: &Device,
-        input: Option<View<'_, T>>,
+        row: Row<'_, T>,
         output: ViewMut<'_, T>,
     ) -> Result<()> {
+        output.view.check_on("the vector", device)?;
+        let (input, constant) = match row {
+            Row::Identity(input) => (Some(input), T::default()),
+            Row::Constant(value) => (None, T::from_f64(value)),
+        };
         let Some((kernel, stream)) = self.kernel.as_ref().zip(device.cuda_stream()) else {
             // SAFETY: it is on the host, and apart from the input.
             let output = unsafe { output.into_slice() };
             for unknown in self.unknowns.view().on_host().iter().map(|&unknown| unknown as usize) {
-                output[unknown] =
-                    input.map_or(T::from_f64(1.0), |input| output[unknown] + input.on_host()[unknown]);
+                output[unknown] = input.map_or(constant, |input| output[unknown] + input.on_host()[unknown]);
             }
             return Ok(());
         };
         let arrays =
             [self.unknowns.address(), input.map_or(0, |input| input.address()), output.view.address()];
         // SAFETY: the unknowns are distinct, and within the vectors, which are valid on this stream.
-        unsafe { kernel.launch(stream, self.unknowns.len(), arrays) }
+        unsafe { kernel.launch(stream, self.unknowns.len(), constant, arrays) }
     }
 }

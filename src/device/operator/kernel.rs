@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::{Compiled, Dirichlet, Survey};
+use super::{Compiled, Dirichlet, Row, Survey};
 use crate::device::arrays::Located;
-use crate::device::point_set::check_nodal_len;
 use crate::device::resident::Resident;
 use crate::device::{Arrays, Buffer, Device, Offsets, View, ViewMut};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::physics::GeometryForm;
 use crate::spec::{Direction, OperatorSpec, OperatorTables, RestrictionShape, Scalar, Storage, Update};
 use crate::{cpu, cuda};
@@ -91,8 +90,13 @@ impl<T: Scalar> OperatorKernel<T> {
 
     /// Of the caller's data.
     pub fn check_data_len(&self, len: usize, num_fields: usize) -> Result<()> {
-        let role = format!("the {num_fields} fields of data that the physics reads");
-        check_nodal_len(&role, len, self.num_elem, num_fields * self.storage.elem_points)
+        let (num_elem, points) = (self.num_elem, self.storage.elem_points);
+        let needed = num_fields * num_elem * points;
+        require!(
+            len == needed,
+            "the data has {len} values, but the physics reads {num_fields} at each point; {num_elem} elements of {points} points need {needed}"
+        );
+        Ok(())
     }
 
     /// `given` has at least the fields that the expression needs.
@@ -160,10 +164,10 @@ impl<T: Scalar> OperatorKernel<T> {
             _ => unreachable!("the call runs on the operator's processor"),
         }
         let (input, output) = arrays.into_views(device);
-        dirichlet.map_or(Ok(()), |fixed| fixed.constrain(device, Some(input), output))
+        dirichlet.map_or(Ok(()), |fixed| fixed.constrain(device, Row::Identity(input), output))
     }
 
-    /// Of one component of some elements, as `[product][elem][point]`. There is room for them.
+    /// Of some elements, from a component on, as `[comp][product][elem][point]`. There is room for them.
     pub fn diagonal_coefficients(
         &self,
         call: &Call<T>,

@@ -4,7 +4,7 @@ mod dirichlet;
 mod kernel;
 mod survey;
 
-pub(crate) use dirichlet::Dirichlet;
+pub(crate) use dirichlet::{Dirichlet, Row};
 pub(crate) use kernel::{Call, OperatorKernel};
 pub(crate) use survey::Survey;
 

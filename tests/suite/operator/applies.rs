@@ -102,7 +102,7 @@ fn it_agrees_with_the_assembled_matrix(device: &Device) {
         components: Components::Interleaved,
         ..Case::new(Form::Coupled, shape(dim, 2, 3, 2), Stored)
     });
-    for case in cases.chain(coupled) {
+    for case in cases.chain(coupled).chain([Case::new(Form::Advection, shape(2, 2, 3, 3), Trilinear)]) {
         let problem = Case { num_elem: 5, ..case }.problem();
         let (matrix, operator) = (problem.matrix(), problem.operator::<f64>(device));
         let input = random(&mut Rng::with_seed(1), matrix.len());

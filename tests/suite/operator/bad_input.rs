@@ -18,7 +18,10 @@ fn parts_must_fit_together(device: &Device) {
     let problem = Case::new(Form::Reaction, shape(2, 3, 4, 2), Stored).problem();
     let (builder, restriction) =
         (|| problem.builder::<f64>(device).data(&problem.data), problem.restriction::<f64>(device));
-    assert_error(problem.finish(device, problem.builder::<f64>(device)), &["1 field", "0 values", "592"]);
+    assert_error(
+        problem.finish(device, problem.builder::<f64>(device)),
+        &["has 0 values", "reads 1 at each point", "need 592"],
+    );
     assert_error(problem.finish(device, builder().params(&[])), &["0 parameters", "reads 1"]);
     for (shape, words) in
         [(shape(2, 4, 4, 2), "16 nodes and 2 components"), (shape(2, 3, 4, 1), "9 nodes and 1 comp")]
@@ -48,6 +51,7 @@ fn a_refused_call_changes_nothing(device: &Device) {
         &["input has", "2 components", &format!("needs {len}")],
     );
     assert_error(operator.apply(&output, &mut device.zeros(1).unwrap()), &["output has 1 values"]);
+    assert_error(operator.zero_dirichlet(output.slice_mut(1..).unwrap()), &["the vector has"]);
     assert_eq!(output.to_vec().unwrap(), vec![5.0; len]);
     problem.check(&operator, &[]);
 }
@@ -103,6 +107,8 @@ fn physics_past_the_limits_is_refused() {
         assert_error(Expression::trace(&physics, 3, 2), &[words]);
     }
     assert_eq!(Expression::trace(&Greedy::Data(255), 3, 64).unwrap().num_data(), 256);
+    let flat = Expression::trace(&BuiltIn::Diffusion, 2, 1).unwrap();
+    assert_error(Expression::trace(&flat, 3, 1), &["is for DIM = 2", "has 3 and 1"]);
     assert_error(Expression::trace(&BuiltIn::Mass, 3, 65), &["NUM_COMP is 65", "64"]);
     assert_error(Expression::trace(&BuiltIn::Elasticity, 3, 1), &["uses 3 components"]);
 }

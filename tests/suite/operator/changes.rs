@@ -46,6 +46,10 @@ fn dirichlet_unknowns_are_left_alone(device: &Device) {
             let given: Vec<_> = fixed.iter().map(|&unknown: &usize| unknown as i64).collect();
             operator = operator.with_dirichlet(&device.upload(&given).unwrap()).unwrap();
             problem.check(&operator, &fixed);
+            let mut ones = device.upload(&vec![1.0; len]).unwrap();
+            operator.zero_dirichlet(&mut ones).unwrap();
+            let expected: Vec<_> = (0..len).map(|unknown| f64::from(!fixed.contains(&unknown))).collect();
+            assert_eq!(ones.to_vec().unwrap(), expected);
         }
     }
 }

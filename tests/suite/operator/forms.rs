@@ -15,6 +15,8 @@ pub enum Form {
     Advection,
     /// From values to gradients.
     Conservation,
+    /// The same with a wind of 0.
+    Calm,
     /// It does not read the field.
     Load,
     /// Isotropic, though not linear.
@@ -27,8 +29,8 @@ pub enum Form {
 
 impl Form {
     pub fn all() -> Vec<Self> {
-        use Form::{Advection, Conservation, Coupled, Functions, Load, MinimalSurface, Reaction};
-        let own = [Coupled, Advection, Conservation, Load, Reaction, MinimalSurface, Functions];
+        use Form::{Advection, Calm, Conservation, Coupled, Functions, Load, MinimalSurface, Reaction};
+        let own = [Coupled, Advection, Conservation, Calm, Load, Reaction, MinimalSurface, Functions];
         BuiltIn::ALL.iter().copied().map(Self::BuiltIn).chain(own).collect()
     }
 
@@ -44,7 +46,7 @@ impl Form {
     }
 
     pub fn is_linear(self) -> bool {
-        matches!(self, Self::BuiltIn(_) | Self::Coupled | Self::Advection | Self::Conservation)
+        matches!(self, Self::BuiltIn(_) | Self::Coupled | Self::Advection | Self::Conservation | Self::Calm)
     }
 
     /// What multiplies one slot of one component of the test function.
@@ -72,8 +74,11 @@ impl Form {
                 (data[0] + params[0])
                     * pairs.map(|(other, from)| u[other][from] * weight(other, from)).sum::<N>()
             }
-            (Self::Advection, 0) => along().map(|dir| data[dir - 1] * own[dir]).sum(),
+            (Self::Advection, 0) => {
+                along().map(|dir| data[dir - 1] * own[dir]).sum::<N>() * (comp + 1) as f64
+            }
             (Self::Conservation, 1..) => -data[slot - 1] * own[0],
+            (Self::Calm, 1..) => own[0] * 0.0,
             (Self::Load, 0) => data[0] * (comp + 1) as f64,
             (Self::Reaction, 0) => params[0] * own[0].sin(),
             (Self::Reaction, 1..) => (data[0] + u[0][0] * u[0][0]) * own[slot],

@@ -11,7 +11,7 @@ use crate::oracle::{digits, narrow, shape, standard_basis};
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Nothing):
-        one_node_decides_the_form, rounding_does_not, a_dearer_form_can_be_asked_for, any_mesh_basis_serves,
+        one_node_decides_the_form, rounding_does_not, a_slanted_sliver_keeps_its_taper, a_dearer_form_can_be_asked_for, any_mesh_basis_serves,
         bad_elements_are_named,
     );
 }
@@ -50,6 +50,15 @@ fn rounding_does_not(device: &Device) {
     }
     [[1e-100, 0.0], [1e100, 0.0], [0.1, 1e9]].into_iter().for_each(|change| check::<f64>(device, change));
     [[1e-9, 0.0], [1e9, 0.0], [0.1, 1e3]].into_iter().for_each(|change| check::<f32>(device, change));
+}
+
+fn a_slanted_sliver_keeps_its_taper(device: &Device) {
+    let mut problem = Case { num_elem: 1, ..Case::new(DIFFUSION, shape(2, 3, 4, 1), Affine) }.problem();
+    let (corners, (sin, cos)) = ([[0.0, 0.0], [1.0, 0.0], [0.0, 1e-4], [1.0, 1.1e-4]], 0.7_f64.sin_cos());
+    problem.coords =
+        [corners.map(|[x, y]| cos * x - sin * y), corners.map(|[x, y]| sin * x + cos * y)].concat();
+    problem.mesh.p = 2;
+    assert_eq!(problem.operator::<f32>(device).geometry_form(), Trilinear);
 }
 
 fn a_dearer_form_can_be_asked_for(device: &Device) {

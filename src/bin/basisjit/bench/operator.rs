@@ -39,7 +39,6 @@ impl Bench<'_> {
                         let work = Some(work).filter(|_| !self.sizes.asymmetric);
                         Timing { bytes, ..self.time(&Map::Operator(operator.clone()), update, len, work)? }
                     }
-                    Call::Diagonal if !spec.expression.is_linear() => continue,
                     Call::Diagonal => {
                         alone(seconds_per_call(&self.device, || Ok(operator.diagonal().map(drop)?))?)
                     }
