@@ -12,22 +12,30 @@ use crate::spec::{OperatorSpec, Shape, Storage};
 const WARP: usize = 32;
 /// A thread takes a whole element if its tile has at most this many bytes, and may be tuned to up to the second.
 const SOLO_BYTES: [usize; 2] = [448, 1024];
-/// Likewise for a line of all components, which it holds between two sweeps.
+/// With stored geometry, larger elements leave too few threads to keep the memory busy.
+const MAX_STORED_SOLO_NODES: usize = 16;
+/// As [`SOLO_BYTES`], for a line of all components, which a thread holds between two sweeps.
 const FUSED_BYTES: [usize; 2] = [512, 1024];
-/// Likewise for the stored geometry of a line, which a thread holds from its start.
-const EARLY_BYTES: [usize; 2] = [384, 640];
+/// Likewise for the stored geometry of a line, which it holds from its start.
+const EARLY_BYTES: [usize; 2] = [240, 640];
+/// The same if it holds no line besides.
+const UNFUSED_EARLY_BYTES: usize = 336;
 /// A tile of several elements leaves room for other blocks, which compute while it waits.
 const MAX_SHARED_BYTES: usize = 48 << 10;
 /// The physics is unrolled along a line up to this many operations in all; past it, that only costs compile time.
 const MAX_UNROLLED_WORK: usize = 2500;
 /// Of the geometry around it, for each component.
 const GEOMETRY_WORK: usize = 60;
+/// Each lets a multiprocessor hold fewer warps than the one before.
+const REGISTER_BUDGETS: [usize; 7] = [48, 64, 80, 96, 128, 168, 248];
+/// For addresses and counters, and the values that a point works on.
+const SPARE_REGISTERS: usize = 24;
 
 /// Where a tile rests between sweeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Home {
-    /// Each thread has an element to itself, and there are no barriers.
+    /// Each thread has an element to itself.
     Registers,
     Shared,
     /// The last resort: device memory.
@@ -44,6 +52,8 @@ pub(super) struct Mapping {
     pub unrolls_points: bool,
     /// Whether a warp gathers the same row of several elements, and not several rows of one.
     pub runs_across_elems: bool,
+    /// Whether two of its lanes that have the same node then add their results before the atomic.
+    pub merges_faces: bool,
     /// Whether a thread asks for its line's geometry before anything else.
     pub fetches_early: bool,
     /// Whether threads that have an element each get its offsets through shared memory.
@@ -52,16 +62,49 @@ pub(super) struct Mapping {
     pub min_blocks: usize,
     /// How many elements ahead of its own a block prefetches what each has once; 0 for not at all.
     pub prefetch_ahead: usize,
-    pub prefetches_points: bool,
-    /// Likewise for what each point has, where 0 is its own tile.
-    pub points_ahead: usize,
-    /// Of an element's offsets, in bytes. A thread that has them all reads several at once.
-    pub offsets_alignment: usize,
+}
+
+/// What a thread must hold or do, for one kernel.
+#[derive(Clone, Copy)]
+struct Demands {
+    shape: Shape,
+    form: GeometryForm,
+    has_gradients: bool,
+    /// Of a line of all components at the points.
+    line_bytes: usize,
+    /// Of one point if it is stored, else of the element.
+    geometry_bytes: usize,
+    /// Operations of the physics at a point.
+    statements: usize,
 }
 
 /// In the order of the sweeps. Threads are neighbours along x where they meet device memory, unless the line is along x.
 pub(super) fn axes(dim: usize) -> &'static [usize] {
     [&[0][..], &[1, 0], &[1, 0, 2]][dim - 1]
+}
+
+impl Demands {
+    fn of(spec: &OperatorSpec, form: GeometryForm) -> Self {
+        let (shape, traits, bytes) = (spec.shape(), spec.expression.traits(), spec.precision.bytes());
+        let arrays = traits.reads.len(shape.dim).max(traits.writes.len(shape.dim));
+        Self {
+            shape,
+            form,
+            has_gradients: traits.has_gradients(),
+            line_bytes: shape.num_comp * arrays * shape.q * bytes,
+            geometry_bytes: form.len(traits.factors, shape.dim) * bytes,
+            statements: spec.expression.num_statements(),
+        }
+    }
+
+    fn point_work(self) -> usize {
+        self.statements + GEOMETRY_WORK * self.shape.num_comp
+    }
+
+    /// Of the geometry of a line's points.
+    fn stored_bytes(self) -> usize {
+        if self.form == GeometryForm::Stored { self.geometry_bytes * self.shape.q } else { 0 }
+    }
 }
 
 impl Mapping {
@@ -72,56 +115,58 @@ impl Mapping {
         arch: Arch,
         knobs: &mut Knobs,
     ) -> Self {
-        let (shape, expression, bytes) = (spec.shape(), &spec.expression, spec.precision.bytes());
-        let traits = expression.traits();
-        let line_bytes =
-            shape.num_comp * traits.reads.len(shape.dim).max(traits.writes.len(shape.dim)) * shape.q * bytes;
-        let point_work = expression.num_statements() + GEOMETRY_WORK * shape.num_comp;
-        let unrolls_points = point_work * shape.q <= MAX_UNROLLED_WORK;
-        let [fuses, can_fuse] = FUSED_BYTES.map(|most| unrolls_points && line_bytes <= most);
+        let demands @ Demands { shape, .. } = Demands::of(spec, form);
+        let unrolls_points = demands.point_work() * shape.q <= MAX_UNROLLED_WORK;
+        let [fuses, can_fuse] = FUSED_BYTES.map(|most| unrolls_points && demands.line_bytes <= most);
+        // Between long contractions, the compiler keeps too few of the geometry's loads in flight.
+        let would_starve = !kind.is_collocated && demands.stored_bytes() > EARLY_BYTES[0];
         let mut mapping = Self {
             home: Home::Shared,
             threads: WARP,
             block_elems: 1,
-            is_fused: knobs.switch("fused", fuses, can_fuse),
+            is_fused: knobs.switch("fused", fuses && !would_starve, can_fuse),
             unrolls_points,
             runs_across_elems: false,
+            merges_faces: false,
             fetches_early: false,
             stages_offsets: false,
             min_blocks: 0,
             prefetch_ahead: 0,
-            prefetches_points: false,
-            points_ahead: 0,
-            offsets_alignment: size_of::<i32>() << shape.num_nodes().trailing_zeros().min(2),
         };
 
         let elem_bytes =
             SharedLayout::unpadded(&Schedule::new(spec, kind, &mapping).phases(), spec.precision).bytes;
-        let is_short = mapping.is_fused && point_work * shape.num_points() <= 2 * MAX_UNROLLED_WORK;
+        let is_short = mapping.is_fused && demands.point_work() * shape.num_points() <= 2 * MAX_UNROLLED_WORK;
         let [is_solo, can_be_solo] = SOLO_BYTES.map(|most| is_short && elem_bytes <= most);
-        if knobs.switch("solo", is_solo, can_be_solo) {
+        let keeps_busy = form != GeometryForm::Stored || shape.num_nodes() <= MAX_STORED_SOLO_NODES;
+        if knobs.switch("solo", is_solo && keeps_busy, can_be_solo) {
             mapping.home = Home::Registers;
             mapping.threads = knobs.pick("threads", 128, [32, 64, 256]);
             mapping.block_elems = mapping.threads;
-            let can_stage = shape.num_comp == 1 && shape.num_nodes() <= WARP;
-            mapping.stages_offsets = knobs.switch("staged", can_stage && shape.num_nodes() > 8, can_stage);
+            mapping.stages_offsets = shape.num_comp == 1 && shape.num_nodes() <= WARP;
         } else {
             if elem_bytes > arch.shared_bytes_per_block() {
                 mapping.home = Home::Scratch;
             }
             mapping.size_tile(shape, elem_bytes, knobs);
-            mapping.runs_across_elems =
-                knobs.switch("across_elems", mapping.block_elems > 1, mapping.block_elems > 1);
-            let is_stored = form == GeometryForm::Stored;
-            let fetched = traits.factors.len(shape.dim) * shape.q * bytes;
-            let [is_early, can_be_early] =
-                EARLY_BYTES.map(|most| !is_stored || (unrolls_points && fetched <= most));
-            mapping.fetches_early = knobs.switch("early", is_early, can_be_early);
+            mapping.order_accesses(demands, knobs);
         }
-        let shared_bytes = if mapping.home == Home::Shared { mapping.block_elems * elem_bytes } else { 0 };
-        mapping.limit_registers(arch, shared_bytes, knobs);
+
+        let registers = knobs.pick(
+            "registers",
+            mapping.usual_registers(demands),
+            [0].into_iter().chain(REGISTER_BUDGETS),
+        );
+        if registers > 0 {
+            let shared_bytes =
+                if mapping.home == Home::Shared { mapping.block_elems * elem_bytes } else { 0 };
+            let most = arch.blocks_by_size(mapping.threads, shared_bytes);
+            mapping.min_blocks = arch.blocks_by_registers(mapping.threads, registers).clamp(1, most.max(1));
+        }
         if arch >= Arch::SM_90 && mapping.home != Home::Scratch {
-            mapping.plan_prefetches(spec, form, knobs);
+            let once = if form == GeometryForm::Stored { 0 } else { demands.geometry_bytes };
+            let ahead = knobs.pick("prefetch_bytes", 1_000_000, [0, 300_000]);
+            mapping.prefetch_ahead = ahead / (once + shape.num_nodes() * size_of::<i32>());
         }
         mapping
     }
@@ -145,36 +190,42 @@ impl Mapping {
 
     /// There is a thread for each line.
     fn size_tile(&mut self, shape: Shape, elem_bytes: usize, knobs: &mut Knobs) {
-        let elems_for = |threads: usize| (threads / lines(shape)).min(MAX_SHARED_BYTES / elem_bytes).max(1);
-        let busy_share =
-            |elems: usize| 100 * elems * lines(shape) / (elems * lines(shape)).next_multiple_of(WARP);
+        let lines = lines(shape);
+        let elems_for = |threads: usize| (threads / lines).min(MAX_SHARED_BYTES / elem_bytes).max(1);
+        let busy_share = |elems: usize| 100 * elems * lines / (elems * lines).next_multiple_of(WARP);
         let usual = [128, 96, 160, 192, 256].map(elems_for);
         let most_busy = usual.into_iter().map(busy_share).max().unwrap_or(0);
         let elems = usual.into_iter().find(|&elems| busy_share(elems) + 5 >= most_busy).unwrap_or(1);
         self.block_elems = knobs.pick("elems", elems, [32, 64, 96, 128, 160, 192, 256].map(elems_for));
-        self.threads = (self.block_elems * lines(shape)).next_multiple_of(WARP);
+        self.threads = (self.block_elems * lines).next_multiple_of(WARP);
     }
 
-    fn limit_registers(&mut self, arch: Arch, shared_bytes: usize, knobs: &mut Knobs) {
-        let registers = knobs.pick("registers", 0, [48, 64, 80, 96, 128, 168, 248]);
-        if registers > 0 {
-            let most = arch.blocks_by_size(self.threads, shared_bytes);
-            self.min_blocks = arch.blocks_by_registers(self.threads, registers).clamp(1, most.max(1));
-        }
+    fn order_accesses(&mut self, demands: Demands, knobs: &mut Knobs) {
+        let (Demands { shape, form, .. }, has_several) = (demands, self.block_elems > 1);
+        self.runs_across_elems = knobs.switch("across_elems", has_several, has_several);
+        // The shuffles pay only where L2 is busier than L1, and a third of the nodes are on those faces.
+        let can_merge = self.runs_across_elems && shape.num_comp == 1 && shape.dim > 1 && shape.p > 1;
+        let merges = form == GeometryForm::Stored && shape.p <= 3;
+        self.merges_faces = knobs.switch("merged", can_merge && merges, can_merge);
+
+        let usual = if self.is_fused { EARLY_BYTES[0] } else { UNFUSED_EARLY_BYTES };
+        let fits =
+            |most| form != GeometryForm::Stored || (self.unrolls_points && demands.stored_bytes() <= most);
+        self.fetches_early = knobs.switch("early", fits(usual), fits(EARLY_BYTES[1]));
     }
 
-    fn plan_prefetches(&mut self, spec: &OperatorSpec, form: GeometryForm, knobs: &mut Knobs) {
-        let (shape, bytes) = (spec.shape(), spec.precision.bytes());
-        let geometry = form.len(spec.expression.traits().factors, shape.dim);
-        let (once, at_points) = if form == GeometryForm::Stored { (0, geometry) } else { (geometry, 0) };
-        let point_bytes = (at_points + spec.expression.num_data()) * shape.num_points() * bytes;
-        let elem_bytes = once * bytes + shape.num_nodes() * size_of::<i32>();
-        self.prefetch_ahead = knobs.pick("prefetch_bytes", 1_000_000, [0, 300_000, 3_000_000]) / elem_bytes;
-        self.prefetches_points = point_bytes > 0
-            && knobs.switch("prefetch_points", !self.fetches_early && self.home == Home::Shared, true);
-        if self.prefetches_points {
-            self.points_ahead = knobs.pick("points_ahead_bytes", 0, [1_000_000, 3_000_000]) / point_bytes;
+    /// Left to itself, the compiler takes registers for running ahead along a fused line, and loses warps.
+    fn usual_registers(&self, demands: Demands) -> usize {
+        if self.home != Home::Shared || !self.is_fused || !demands.has_gradients {
+            return 0;
         }
+        let geometry = match demands.form {
+            GeometryForm::Stored if self.fetches_early => demands.stored_bytes(),
+            GeometryForm::Stored => 2 * demands.geometry_bytes,
+            _ => demands.geometry_bytes,
+        };
+        let needed = (demands.line_bytes + geometry) / 4 + SPARE_REGISTERS + demands.statements;
+        REGISTER_BUDGETS.into_iter().find(|&budget| budget >= needed).unwrap_or(0)
     }
 }
 

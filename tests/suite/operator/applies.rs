@@ -58,7 +58,7 @@ fn random_cases_give_their_integrals(device: &Device) {
 }
 
 fn the_bake_off_problems_give_their_integrals(device: &Device) {
-    for (turn, p) in [2, 4, 6].into_iter().enumerate() {
+    for (turn, p) in [2, 3, 4, 6].into_iter().enumerate() {
         let problems = [
             (Form::BuiltIn(BuiltIn::Mass), p + 1, Rule::Gauss),
             (DIFFUSION, p + 1, Rule::Gauss),

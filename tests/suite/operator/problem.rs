@@ -68,10 +68,23 @@ impl Case {
         let num_nodes = elem_nodes + num_elem * elem_nodes / 2;
         let mut numbers: Vec<_> = (0..num_nodes as i32).collect();
         generator.shuffle(&mut numbers);
-        let offsets = (0..num_elem)
+        let mut offsets: Vec<_> = (0..num_elem)
             .flat_map(|_| &numbers[generator.usize(..=num_nodes - elem_nodes)..][..elem_nodes])
             .copied()
             .collect();
+        // Every other element follows its neighbour along x, which kernels may make use of.
+        for pair in offsets.chunks_exact_mut(2 * elem_nodes) {
+            let (left, right) = pair.split_at_mut(elem_nodes);
+            for (row, own) in left.chunks(self.shape.p).zip((0..).step_by(self.shape.p)) {
+                let shared = row[self.shape.p - 1];
+                right
+                    .iter()
+                    .position(|&node| node == shared)
+                    .into_iter()
+                    .for_each(|old| right.swap(old, own));
+                right[own] = shared;
+            }
+        }
 
         let (mesh, line) = (shape(dim, 3, 1, dim), [-1.0, 0.0, 1.0]);
         let mut coords = Vec::new();
