@@ -63,7 +63,7 @@ pub(super) fn entry(spec: &KernelSpec) -> String {
                 ("num_comp", num_comp),
             ]);
             if num_comp > 1 {
-                entry = entry.name("components", spec.components.name());
+                entry = entry.name("comp_order", spec.components.name());
             }
             if built_in.is_some() { entry } else { entry.list("expression", &spec.expression.lines()) }
         }

@@ -38,7 +38,7 @@ pub(super) const KEYS: &[(&str, &str)] = &[
     ),
     ("node_stride", "For dense: leading dimensions of the nodal values [default: p]"),
     ("point_stride", "And those of the values at the points [default: q]"),
-    ("components", "For operator: of the global vectors; blocked, interleaved [default: blocked]"),
+    ("comp_order", "For operator: of the global vectors; blocked, interleaved [default: blocked]"),
     (
         "mesh_p",
         "For operator: nodes along each direction of the mesh's elements [default: 2, and p or at least 3]",
@@ -138,7 +138,7 @@ impl Selection {
     /// Checks that the keys suit the family and each other.
     pub fn check_keys(&self) -> Result<(), Problem> {
         let only_for: [(&[&str], &[Family]); 4] = [
-            (&["components", "mesh_p", "expression"], &[Family::Operator]),
+            (&["comp_order", "mesh_p", "expression"], &[Family::Operator]),
             (&["space", "quadrature_degree", "node_stride", "point_stride"], &[Family::Dense]),
             (&["cell", "degree"], &[Family::Dense, Family::Points]),
             (&["weights"], &[Family::Points, Family::Sources]),
@@ -207,7 +207,7 @@ impl Selection {
             "update" => lists.update.push(choice(text, &[Update::Overwrite, Update::Add], Update::name)?),
             "node_stride" => lists.node_stride.push(range(text)?),
             "point_stride" => lists.point_stride.push(range(text)?),
-            "components" => lists.components.push(choice(
+            "comp_order" => lists.components.push(choice(
                 text,
                 &[Components::Blocked, Components::Interleaved],
                 Components::name,

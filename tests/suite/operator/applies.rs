@@ -15,6 +15,7 @@ pub fn register(suite: &mut Suite) {
         the_limits_give_their_integrals, any_count_of_elements_is_right, it_agrees_with_the_assembled_matrix,
         deterministic_applies_give_the_same_bits, an_expression_is_physics_too,
     );
+    tests!(suite.on_devices(RealGpu): large_meshes_agree_with_the_cpu);
 }
 
 pub const GEOMETRIES: [GeometryForm; 3] = [Affine, Trilinear, Stored];
@@ -114,6 +115,23 @@ fn it_agrees_with_the_assembled_matrix(device: &Device) {
         let fixed = problem.offsets[1];
         diagonal[fixed as usize] = 1.0;
         Problem::assert_agrees(&operator.with_dirichlet(&[fixed]).unwrap().diagonal().unwrap(), &diagonal);
+    }
+}
+
+/// Their geometry and their diagonals take several chunks.
+fn large_meshes_agree_with_the_cpu(device: &Device) {
+    for geometry in [Trilinear, Stored] {
+        let problem =
+            Case { num_elem: 250_001, ..Case::new(DIFFUSION, shape(3, 2, 3, 1), geometry) }.problem();
+        let input = random(&mut Rng::with_seed(1), problem.num_nodes);
+        let [on_gpu, on_cpu] = [device, &Device::cpu()].map(|device| {
+            let operator = problem.operator::<f64>(device);
+            [operator.evaluate(&device.upload(&input).unwrap()), operator.diagonal()].map(Result::unwrap)
+        });
+        on_gpu
+            .iter()
+            .zip(on_cpu)
+            .for_each(|(own, other)| Problem::assert_agrees(own, &other.to_vec().unwrap()));
     }
 }
 

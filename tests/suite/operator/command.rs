@@ -100,6 +100,10 @@ fn bench_covers_every_call() {
         ["elasticity_affine diagonal", "elasticity_affine setup"]
     );
     assert_eq!(rows("--op mass --geometry curved --renumbered"), ["bp1_curved renumbered"]);
+    assert_eq!(
+        rows("--op mass --geometry curved --num-comp 3 --comp-order interleaved"),
+        ["bp2_curved interleaved"]
+    );
     assert_eq!(rows("--op gather,gather_t,vectors").len(), 4);
 }
 
