@@ -52,7 +52,7 @@ impl Arch {
         };
         // From sm_80 on, the driver keeps 1 KB of each block's shared memory, on top of the block's limit.
         let reserved = if self.0 >= 80 { 1024 } else { 0 };
-        let by_shared = (self.shared_bytes_per_block() + reserved) / (shared_bytes + reserved);
+        let by_shared = (self.shared_bytes_per_block() + reserved) / (shared_bytes + reserved).max(1);
         by_shared.min(max_threads / threads).min(MAX_BLOCKS)
     }
 
