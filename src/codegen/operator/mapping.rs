@@ -1,4 +1,4 @@
-//! The choices that decide an operator's speed. The constants were measured on an H100.
+//! The choices that decide an operator's speed. The constants were measured on an H100 and an H200.
 
 use serde::Serialize;
 
