@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::dense::Elements;
 use super::helpers::Helper;
 use super::locate::Stage;
-use super::operator::{Routine, TableKind};
+use super::operator::TableKind;
 use super::points::Density;
 use super::remap::{ColumnTiles, RemapKernel};
 use super::tensor::folds;
@@ -36,15 +36,13 @@ pub(crate) enum KernelId {
     Locate(LocateSpec, Stage),
     Helper(Helper, Precision),
     Operator(OperatorSpec, GeometryForm, TableKind),
-    Routine(Routine, Precision),
 }
 
 impl KernelId {
     /// Every kernel that using the spec can launch: its own first, then the helpers.
     pub fn all_of(spec: &KernelSpec) -> Vec<Self> {
         let at_points = |own: Vec<Self>, more: &[Helper], precision| {
-            let helpers = more.iter().chain(&Helper::OF_POINT_SETS);
-            own.into_iter().chain(helpers.map(|&helper| Self::Helper(helper, precision))).collect()
+            [own, Self::of_helpers([more, &Helper::OF_POINT_SETS].concat(), precision)].concat()
         };
         let of_geometry = |spec: &PointsSpec| vec![Helper::Centre, Helper::Invert { dim: spec.dim }];
         let of_deltas = |spec: &PointsSpec| vec![Helper::scales(spec), Helper::deltas(spec)];
@@ -77,13 +75,13 @@ impl KernelId {
             ),
             KernelSpec::Levels(precision) => vec![Self::Helper(Helper::Levels, precision)],
             KernelSpec::Operator(ref spec) => Self::of_operator(&spec.clone().canonical()),
-            KernelSpec::Restriction(precision) => Self::of_routines(Routine::OF_RESTRICTIONS, precision),
-            KernelSpec::Vectors(precision) => Self::of_routines(Routine::OF_VECTORS, precision),
+            KernelSpec::Restriction(precision) => Self::of_helpers(Helper::OF_RESTRICTIONS, precision),
+            KernelSpec::Vectors(precision) => Self::of_helpers(Helper::OF_VECTORS, precision),
         }
     }
 
-    pub fn of_routines(routines: impl IntoIterator<Item = Routine>, precision: Precision) -> Vec<Self> {
-        routines.into_iter().map(|routine| Self::Routine(routine, precision)).collect()
+    pub fn of_helpers(helpers: impl IntoIterator<Item = Helper>, precision: Precision) -> Vec<Self> {
+        helpers.into_iter().map(|helper| Self::Helper(helper, precision)).collect()
     }
 
     fn of_operator(spec: &OperatorSpec) -> Vec<Self> {
@@ -93,16 +91,16 @@ impl KernelId {
         let own = itertools::iproduct!(TableKind::all_of(spec), forms.clone());
         let mut ids: Vec<_> = own.map(|(kind, form)| Self::Operator(spec.clone(), form, kind)).collect();
 
-        let mut routines =
-            vec![Routine::Survey { dim }, Routine::factors(expression), Routine::Clear, Routine::Constrain];
-        routines.extend((expression.num_data() > 0).then_some(Routine::Arrange));
-        routines.extend(Routine::OF_RESTRICTIONS);
+        let mut helpers =
+            vec![Helper::Survey { dim }, Helper::factors(expression), Helper::Clear, Helper::Constrain];
+        helpers.extend((expression.num_data() > 0).then_some(Helper::Arrange));
+        helpers.extend(Helper::OF_RESTRICTIONS);
         if expression.is_linear() {
-            routines.extend(forms.map(|form| Routine::Diagonal(expression.clone(), form)));
+            helpers.extend(forms.map(|form| Helper::Diagonal(expression.clone(), form)));
             let sums = DiagonalTerm::of(expression).into_iter().map(|term| spec.diagonal_sum(term)).unique();
             ids.extend(sums.flat_map(|sum| Self::all_of(&KernelSpec::Tensor(sum))));
         }
-        [ids, Self::of_routines(routines, *precision)].concat()
+        [ids, Self::of_helpers(helpers, *precision)].concat()
     }
 
     /// The two kernels between which an apply chooses, that for crowded elements first. Then any conversion.

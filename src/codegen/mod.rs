@@ -26,7 +26,7 @@ pub(crate) use id::{KernelId, Variant};
 pub use knobs::{Choices, Knob};
 pub(crate) use launch::{Grid, Launch, ShareGrid, Shares, Tiles, Work};
 pub(crate) use locate::{Records, Stage};
-pub(crate) use operator::{Routine, TableKind};
+pub(crate) use operator::TableKind;
 pub(crate) use remap::{ColumnTiles, MAX_FIELDS};
 pub(crate) use templates::Templates;
 pub(crate) use tensor::{folds, pack_tables};
@@ -97,11 +97,10 @@ impl Kernel {
             },
             KernelId::Remap(spec, kernel) => renderer.render(|knobs| remap::plan(&spec, kernel, arch, knobs)),
             KernelId::Locate(spec, stage) => renderer.render(|_| locate::plan(&spec, stage)),
-            KernelId::Helper(helper, precision) => renderer.render(|_| helpers::plan(helper, precision)),
+            KernelId::Helper(helper, precision) => renderer.render(|_| helpers::plan(&helper, precision)),
             KernelId::Operator(spec, form, kind) => {
                 renderer.render(|knobs| operator::plan(&spec, form, kind, arch, knobs))
             }
-            KernelId::Routine(routine, precision) => renderer.render(|_| routine.plan(precision)),
         }
     }
 

@@ -2,7 +2,6 @@
 
 use super::dense::Elements;
 use super::helpers::Helper;
-use super::operator::Routine;
 use super::points::Density;
 use super::remap::RemapKernel;
 use super::{KernelId, Variant};
@@ -70,12 +69,17 @@ impl KernelId {
             Self::Locate(LocateSpec { dim, p, precision }, stage) => {
                 format!("{}_{dim}d{}_{precision}", stem(stage.template()), tag(p > 0, format!("_p{p}")))
             }
-            Self::Helper(helper, precision) => {
-                let sizes = match helper {
-                    Helper::Invert { dim } => format!("_{dim}d"),
+            Self::Helper(ref helper, precision) => {
+                let sizes = match *helper {
+                    Helper::Invert { dim } | Helper::Survey { dim } => format!("_{dim}d"),
                     Helper::Scales { dim, p, weights: source }
                     | Helper::Deltas { dim, p, weights: source } => {
                         format!("_{dim}d_p{p}{}", weights(source))
+                    }
+                    Helper::Factors { dim, factors } => format!("_{}_{dim}d", factors.name()),
+                    Helper::Diagonal(ref physics, form) => {
+                        let (dim, num_comp) = (physics.dim(), physics.num_comp());
+                        format!("_{}_{dim}d_c{num_comp}_{}", physics.label(), form.name())
                     }
                     _ => String::new(),
                 };
@@ -92,23 +96,6 @@ impl KernelId {
                     tag(kind.is_collocated, "_collocated"),
                     tag(kind.is_folded, "_folded"),
                 )
-            }
-            Self::Routine(ref routine, precision) => {
-                let sizes = match routine {
-                    Routine::Survey { dim } => format!("_{dim}d"),
-                    Routine::Factors { dim, factors } => format!("_{}_{dim}d", factors.name()),
-                    Routine::Diagonal(physics, form) => {
-                        format!(
-                            "_{}_{}d_c{}_{}",
-                            physics.label(),
-                            physics.dim(),
-                            physics.num_comp(),
-                            form.name()
-                        )
-                    }
-                    _ => String::new(),
-                };
-                format!("{}{sizes}_{precision}", stem(routine.template()))
             }
         }
     }

@@ -7,7 +7,7 @@ use super::memory::{Address, Allocation, Growing};
 use super::point_set::PointSet;
 use super::points::PointKernel;
 use super::stream::Stream;
-use crate::codegen::{Helper, KernelId};
+use crate::codegen::Helper;
 use crate::error::Result;
 use crate::spec::{PointEval, PointTables, PointsSpec, Scalar};
 
@@ -34,19 +34,19 @@ enum Kernels<T> {
 impl<T: Scalar> Metric<T> {
     /// The spec is that of a source, or of the gradient of the coordinates.
     pub fn new(stream: &Stream, spec: &PointsSpec, tables: &PointTables, num_elem: usize) -> Result<Self> {
-        let helper = |helper| stream.gpu.function(KernelId::Helper(helper, spec.precision));
         let kernels = if spec.eval == PointEval::Source {
-            Kernels::SourceScale {
-                scales: helper(Helper::scales(spec))?,
-                deltas: helper(Helper::deltas(spec))?,
-                tables: tables.packed(),
-            }
+            let [scales, deltas] =
+                stream.helpers([Helper::scales(spec), Helper::deltas(spec)], spec.precision)?;
+            Kernels::SourceScale { scales, deltas, tables: tables.packed() }
         } else {
+            let [centre, invert] =
+                stream.helpers([Helper::Centre, Helper::Invert { dim: spec.dim }], spec.precision)?;
+            let reaches = Allocation::zeroed(stream, spec.dim * num_elem * size_of::<T>())?;
             Kernels::InverseJacobian {
-                centre: helper(Helper::Centre)?,
-                reaches: Allocation::zeroed(stream, spec.dim * num_elem * size_of::<T>())?,
+                centre,
+                reaches,
                 gradient: PointKernel::new(stream, spec, tables)?,
-                invert: helper(Helper::Invert { dim: spec.dim })?,
+                invert,
             }
         };
         Ok(Self { values: Growing::default(), spec: *spec, kernels })

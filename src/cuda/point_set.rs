@@ -8,7 +8,7 @@ use super::memory::{Address, Growing};
 use super::points::Scratch;
 use super::sort::{Amount, ITEM_BYTES, Sorter};
 use super::stream::Stream;
-use crate::codegen::{Helper, KernelId};
+use crate::codegen::Helper;
 use crate::error::Result;
 use crate::spec::{Grouping, Precision, Scalar};
 
@@ -68,8 +68,7 @@ impl PointSet {
         position_rows: usize,
         precision: Precision,
     ) -> Result<Self> {
-        let helpers =
-            stream.gpu.functions(&Helper::OF_POINT_SETS.map(|helper| KernelId::Helper(helper, precision)))?;
+        let helpers = stream.helpers(Helper::OF_POINT_SETS, precision)?.into();
         stream.reserve_fault_word()?;
         Ok(Self {
             argument: SetArgument { num_elem, ..SetArgument::default() },
@@ -88,7 +87,7 @@ impl PointSet {
     }
 
     pub(super) fn helper(&self, helper: Helper) -> &Function {
-        let index = Helper::OF_POINT_SETS.iter().position(|&other| other == helper);
+        let index = Helper::OF_POINT_SETS.iter().position(|other| *other == helper);
         &self.helpers[index.expect("it is one of a point set's helpers")]
     }
 

@@ -23,11 +23,8 @@ impl Levels {
     /// They must be set before they are used.
     pub fn new<T: Scalar>(stream: &Stream, counts: LevelCounts) -> Result<Self> {
         stream.reserve_fault_word()?;
-        Ok(Self {
-            counts,
-            targets: Allocation::zeroed(stream, counts.len() * size_of::<Target<T>>())?,
-            pack: stream.gpu.function(KernelId::Helper(Helper::Levels, T::PRECISION))?,
-        })
+        let [pack] = stream.helpers([Helper::Levels], T::PRECISION)?;
+        Ok(Self { counts, targets: Allocation::zeroed(stream, counts.len() * size_of::<Target<T>>())?, pack })
     }
 
     /// # Safety

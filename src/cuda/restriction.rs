@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::function::{Function, arguments};
 use super::{Address, Indices, Stream};
-use crate::codegen::Routine;
+use crate::codegen::Helper;
 use crate::error::Result;
 use crate::spec::{Precision, RestrictionShape, Update};
 
@@ -16,7 +16,7 @@ pub(crate) struct RestrictionKernels {
 
 impl RestrictionKernels {
     pub fn new(stream: &Stream, precision: Precision) -> Result<Self> {
-        let [check, gather, sum] = stream.routines(Routine::OF_RESTRICTIONS, precision)?;
+        let [check, gather, sum] = stream.helpers(Helper::OF_RESTRICTIONS, precision)?;
         Ok(Self { check, gather, sum })
     }
 

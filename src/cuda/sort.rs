@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::function::{Function, arguments};
 use super::memory::Address;
 use super::stream::Stream;
-use crate::codegen::{Helper, KernelId, MAX_DIGIT_BITS};
+use crate::codegen::{Helper, MAX_DIGIT_BITS};
 use crate::error::Result;
 use crate::spec::Precision;
 
@@ -37,12 +37,9 @@ pub(super) struct Sorter {
 
 impl Sorter {
     pub fn new(stream: &Stream, precision: Precision) -> Result<Self> {
-        let helper = |helper| stream.gpu.function(KernelId::Helper(helper, precision));
-        Ok(Self {
-            count: helper(Helper::Count)?,
-            scan: helper(Helper::Scan)?,
-            scatter: helper(Helper::Scatter)?,
-        })
+        let [count, scan, scatter] =
+            stream.helpers([Helper::Count, Helper::Scan, Helper::Scatter], precision)?;
+        Ok(Self { count, scan, scatter })
     }
 
     /// Of the counts that a sort needs.

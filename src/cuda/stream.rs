@@ -9,7 +9,7 @@ use cudarc::driver::{result, sys};
 use super::driver::{During, GpuInfo};
 use super::function::Function;
 use super::gpu::Gpu;
-use crate::codegen::{Kernel, KernelId, Routine};
+use crate::codegen::{Helper, Kernel, KernelId};
 use crate::error::{Result, require};
 use crate::jit::{Jit, JitOptions};
 use crate::spec::Precision;
@@ -59,12 +59,12 @@ impl Stream {
     }
 
     /// Those that have to be built are built side by side.
-    pub(super) fn routines<const N: usize>(
+    pub(super) fn helpers<const N: usize>(
         &self,
-        routines: [Routine; N],
+        helpers: [Helper; N],
         precision: Precision,
     ) -> Result<[Arc<Function>; N]> {
-        let functions = self.gpu.functions(&KernelId::of_routines(routines, precision))?;
+        let functions = self.gpu.functions(&KernelId::of_helpers(helpers, precision))?;
         Ok(std::array::from_fn(|index| Arc::clone(&functions[index])))
     }
 

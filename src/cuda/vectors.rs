@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::function::{Function, arguments};
 use super::{Address, Allocation, Stream};
-use crate::codegen::Routine;
+use crate::codegen::Helper;
 use crate::error::Result;
 use crate::spec::{Precision, Scalar};
 
@@ -17,7 +17,7 @@ pub(crate) struct VectorKernels {
 
 impl VectorKernels {
     pub fn new(stream: &Stream, precision: Precision) -> Result<Self> {
-        let [combine, dot] = stream.routines(Routine::OF_VECTORS, precision)?;
+        let [combine, dot] = stream.helpers(Helper::OF_VECTORS, precision)?;
         let shares = Allocation::zeroed(stream, dot.grid_for(stream, usize::MAX).blocks * size_of::<f64>())?;
         Ok(Self { combine, dot, shares })
     }

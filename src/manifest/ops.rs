@@ -18,7 +18,7 @@ const LOCATOR_CALLS: [&str; 5] = ["setup", "update", "find", "find_into", "find_
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Transpose];
 
 /// A kernel family.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Family {
     /// Tensor-product bases.

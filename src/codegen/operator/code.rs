@@ -12,7 +12,7 @@ use crate::spec::Precision;
 const AT_POINTS: [Array; 3] = [Array::Geometry, Array::Place, Array::Data];
 
 #[derive(Serialize, Default)]
-pub(super) struct Code {
+pub(in crate::codegen) struct Code {
     /// The function's parameters.
     inputs: Vec<&'static str>,
     statements: Vec<Line>,

@@ -6,16 +6,14 @@
 
 mod code;
 mod mapping;
-mod routines;
 mod schedule;
 mod tables;
 
-pub(crate) use routines::Routine;
+pub(super) use code::Code;
 pub(crate) use tables::TableKind;
 
 use serde::Serialize;
 
-use self::code::Code;
 use self::mapping::{Home, Mapping};
 use self::schedule::{Schedule, Stage};
 use super::tensor::padding::SharedLayout;

@@ -56,7 +56,7 @@ impl Phase {
 /// The axes of shared memory and of the array at the points, fastest first.
 pub(in crate::codegen) const TILE_ORDER: [usize; 5] = [0, 1, 2, ELEM, COMP];
 /// The axes of the nodal array. A tile has several components only where they are interleaved.
-pub(in crate::codegen) const NODAL_ORDER: [usize; 5] = [0, 1, 2, COMP, ELEM];
+pub(super) const NODAL_ORDER: [usize; 5] = [0, 1, 2, COMP, ELEM];
 
 pub(super) fn list(spec: &TensorSpec, mapping: &Mapping) -> Vec<Phase> {
     if !mapping.dir_by_dir {

@@ -28,8 +28,8 @@ pub(in crate::codegen) struct Step {
     /// Lines or values in a full tile.
     count: usize,
     /// How many of them each thread takes.
-    pub rounds: usize,
-    pub unrolled: bool,
+    rounds: usize,
+    unrolled: bool,
     is_solo: bool,
     /// Whether counting starts at the aligned address before the target.
     skewed: bool,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::codegen::{KernelId, Routine, TableKind};
+use crate::codegen::{Helper, KernelId, TableKind};
 use crate::cuda::function::{Function, arguments};
 use crate::cuda::{Address, Allocation, Stream};
 use crate::error::Result;
@@ -50,7 +50,7 @@ impl<T: Scalar> OperatorKernel<T> {
         let tiles =
             num_elem.min(MAX_SCRATCH_BYTES / tile_bytes.max(1)).clamp(1, 2 * stream.info().multiprocessors);
         let scratch = (tile_bytes > 0).then(|| Allocation::zeroed(stream, tiles * tile_bytes)).transpose()?;
-        let [clear] = stream.routines([Routine::Clear], T::PRECISION)?;
+        let [clear] = stream.helpers([Helper::Clear], T::PRECISION)?;
         Ok(Self {
             function,
             clear,

@@ -1,7 +1,7 @@
 //! The kernels of fused operators, with their arguments.
 
 mod apply;
-mod routines;
+mod helpers;
 
 pub(crate) use apply::{Arrays, OperatorKernel};
-pub(crate) use routines::{Constrainer, Diagonal, Surveyor, arrange};
+pub(crate) use helpers::{Constrainer, Diagonal, Surveyor, arrange};

@@ -68,13 +68,8 @@ pub fn run(args: &Args) -> Result<()> {
     // SAFETY: the driver, which starts threads, is not loaded yet.
     unsafe { libceed::return_errors() };
     let device = Device::auto()?;
-    let has = |families: &[Family]| operations.iter().any(|operation| families.contains(&operation.family));
-    let usual: &[_] = match (has(&[Family::Operator]), has(&[Family::Tensor, Family::Dense])) {
-        (true, _) => &["/gpu/cuda/gen"],
-        (_, true) => &["/gpu/cuda/shared", "/gpu/cuda/magma"],
-        _ => &["/gpu/cuda/shared", "/gpu/cuda/ref"],
-    };
-    let load = |path| libceed::load(path, &args.libceed_backend, usual, &device);
+    let families = operations.iter().map(|operation| operation.family);
+    let load = |path| libceed::load(path, &args.libceed_backend, families, &device);
     let libceed = args.libceed.as_deref().map(load).transpose()?.unwrap_or_default();
     let cublas = args.cublas.then(|| Cublas::load(&device)).transpose()?;
     let gslib = args.gslib.as_deref().map(Gslib::load).transpose()?;

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use basisjit::{
-    DenseBasis, DenseSpec, Device, Direction, GpuInfo, Layout, OperatorSpec, Scalar, Shape, Update, View,
-    ViewMut,
+    DenseBasis, DenseSpec, Device, Direction, Family, GpuInfo, Layout, OperatorSpec, Scalar, Shape, Update,
+    View, ViewMut,
 };
 use cudarc::driver::result;
 
@@ -27,6 +27,17 @@ pub enum PeerBasis<'a, T: Scalar> {
     Dense(&'a DenseBasis<T>, &'a DenseSpec),
     /// With all that is around it.
     Operator(&'a OperatorSpec, &'a Cube, &'a Medium<T>),
+}
+
+impl<T: Scalar> PeerBasis<'_, T> {
+    pub fn family(&self) -> Family {
+        match self {
+            Self::Tensor(_) => Family::Tensor,
+            Self::AtPoints(..) => Family::Points,
+            Self::Dense(..) => Family::Dense,
+            Self::Operator(..) => Family::Operator,
+        }
+    }
 }
 
 /// A peer's work on an input and an output, which it borrows.

@@ -9,8 +9,9 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use basisjit::{
-    DenseBasis, Device, Direction, Layout, Precision, Scalar, Shape, Space, Update, View, ViewMut,
+    DenseBasis, Device, Direction, Family, Layout, Precision, Scalar, Shape, Space, Update, View, ViewMut,
 };
+use itertools::Itertools;
 
 use super::peers::{Call, Library, PeerBasis, Work};
 
@@ -67,6 +68,8 @@ pub struct Backend {
     api: Rc<Api>,
     ceed: Handle,
     name: String,
+    /// The one that it is timed for.
+    family: Family,
     device: Device,
 }
 
@@ -87,17 +90,35 @@ pub unsafe fn return_errors() {
     unsafe { std::env::set_var("CEED_ERROR_HANDLER", "store") };
 }
 
-/// Without named resources, it takes the first of the `usual`, and those others that libCEED was built with.
-pub fn load(path: &Path, resources: &[String], usual: &[&str], device: &Device) -> Result<Vec<Backend>> {
+/// The back ends of each family. Without named resources, those are the first of its usual ones, and the others that
+/// libCEED was built with.
+pub fn load(
+    path: &Path,
+    resources: &[String],
+    families: impl Iterator<Item = Family>,
+    device: &Device,
+) -> Result<Vec<Backend>> {
     let api =
         Rc::new(Api::load(path).with_context(|| format!("cannot load libCEED from {}", path.display()))?);
-    if !resources.is_empty() {
-        return resources.iter().map(|resource| Backend::new(&api, resource, device)).collect();
+    let mut backends = Vec::new();
+    for family in families.unique() {
+        let (first, other) = match family {
+            Family::Tensor | Family::Dense => ("/gpu/cuda/shared", Some("/gpu/cuda/magma")),
+            Family::Points => ("/gpu/cuda/shared", Some("/gpu/cuda/ref")),
+            Family::Operator => ("/gpu/cuda/gen", None),
+            _ => continue,
+        };
+        let start = |resource: &str| Backend::new(&api, resource, family, device);
+        if resources.is_empty() {
+            backends.push(start(first)?);
+            backends
+                .extend(other.and_then(|other| start(other).inspect_err(|error| eprintln!("{error}")).ok()));
+        }
+        for resource in resources {
+            backends.push(start(resource)?);
+        }
     }
-    let others = usual[1..]
-        .iter()
-        .flat_map(|name| Backend::new(&api, name, device).inspect_err(|error| eprintln!("{error}")));
-    Ok([Backend::new(&api, usual[0], device)?].into_iter().chain(others).collect())
+    Ok(backends)
 }
 
 impl Api {
@@ -136,7 +157,7 @@ impl Api {
 }
 
 impl Backend {
-    fn new(api: &Rc<Api>, resource: &str, device: &Device) -> Result<Self> {
+    fn new(api: &Rc<Api>, resource: &str, family: Family, device: &Device) -> Result<Self> {
         // Its CPU back ends store elements fastest, so they cannot share the arrays.
         let gpu = device.gpu().context("libCEED is timed only on a GPU, and the device is the CPU")?;
         ensure!(resource.starts_with("/gpu/cuda/"), "{resource} is not one of libCEED's CUDA back ends");
@@ -148,7 +169,7 @@ impl Backend {
             ensure!(status == 0, "libCEED cannot start its back end {resource}");
             device.with_stream(null_mut())?
         };
-        Ok(Self { api: Rc::clone(api), ceed, name: format!("libceed:{resource}"), device })
+        Ok(Self { api: Rc::clone(api), ceed, name: format!("libceed:{resource}"), family, device })
     }
 
     /// Gives the mode that evaluates its derivative.
@@ -214,6 +235,9 @@ impl<T: Scalar> Library<T> for Backend {
         input: View<'a, T>,
         mut output: ViewMut<'a, T>,
     ) -> Result<Option<Call<'a>>> {
+        if work.basis.family() != self.family {
+            return Ok(None);
+        }
         // libCEED has one precision and one layout, and adds only in a transpose.
         let (adds, transposed) = (work.update == Update::Add, work.direction == Direction::Transpose);
         if let (PeerBasis::Operator(spec, cube, medium), Precision::F64) = (&work.basis, T::PRECISION) {

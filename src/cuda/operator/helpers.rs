@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::codegen::{KernelId, Routine};
+use crate::codegen::Helper;
 use crate::cuda::function::{Function, arguments};
 use crate::cuda::{Address, Stream};
 use crate::error::Result;
@@ -28,7 +28,7 @@ impl Surveyor {
     ) -> Result<Self> {
         let dim = expression.dim();
         let [survey, factors] =
-            stream.routines([Routine::Survey { dim }, Routine::factors(expression)], precision)?;
+            stream.helpers([Helper::Survey { dim }, Helper::factors(expression)], precision)?;
         Ok(Self { survey, factors, nodes, dim })
     }
 
@@ -94,8 +94,7 @@ pub(crate) unsafe fn arrange<T: Scalar>(
     (num_elem, num_fields): (usize, usize),
     [given, data]: [Address; 2],
 ) -> Result<()> {
-    let (function, num_fields) =
-        (stream.gpu.function(KernelId::Routine(Routine::Arrange, T::PRECISION))?, num_fields as i32);
+    let ([function], num_fields) = (stream.helpers([Helper::Arrange], T::PRECISION)?, num_fields as i32);
     // SAFETY: these are the parameters of `operator/arrange.cu`.
     unsafe {
         function.launch_for(
@@ -110,7 +109,7 @@ pub(crate) struct Constrainer(Arc<Function>);
 
 impl Constrainer {
     pub fn new(stream: &Stream, precision: Precision) -> Result<Self> {
-        stream.gpu.function(KernelId::Routine(Routine::Constrain, precision)).map(Self)
+        stream.helpers([Helper::Constrain], precision).map(|[function]| Self(function))
     }
 
     /// # Safety
@@ -137,9 +136,8 @@ impl Diagonal {
         precision: Precision,
     ) -> Result<Self> {
         stream
-            .gpu
-            .function(KernelId::Routine(Routine::Diagonal(expression.clone(), form), precision))
-            .map(Self)
+            .helpers([Helper::Diagonal(expression.clone(), form)], precision)
+            .map(|[function]| Self(function))
     }
 
     /// # Safety
