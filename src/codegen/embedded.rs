@@ -73,6 +73,7 @@ pub(super) const SOURCES: &[(&str, &str)] = &embed![
     "operator/gather.cu",
     "operator/offsets.cu",
     "operator/operand.cu",
+    "operator/origins.cu",
     "operator/params.cu",
     "operator/pointwise.cu",
     "operator/prefetch.cu",

@@ -17,7 +17,9 @@ pub(crate) use dense::DenseKernel;
 #[cfg(feature = "mpi")]
 pub(crate) use locate::Directory;
 pub(crate) use locate::{Findings, Locator};
-pub(crate) use operator::{Compiled, Kept, OperatorKernel, Surveyor, Unknowns, arrange, store_factors};
+pub(crate) use operator::{
+    Compiled, Kept, OperatorKernel, Origins, Surveyor, Unknowns, arrange, store_factors,
+};
 pub(crate) use point_set::PointSet;
 pub(crate) use points::PointKernel;
 pub(crate) use remap::{RemapKernel, pack_targets};

@@ -30,7 +30,7 @@ impl<'a, V: Value> Resident<'a, V> {
         self.view().on_host()
     }
 
-    fn view(&self) -> View<'_, V> {
+    pub fn view(&self) -> View<'_, V> {
         match self {
             Self::Given(view) => *view,
             Self::Uploaded(buffer) => buffer.view(),

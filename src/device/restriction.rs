@@ -3,6 +3,7 @@
 use once_cell::sync::OnceCell;
 
 use super::arrays::{Arrays, Located};
+use super::operator::Order;
 use super::resident::{Reporting, Resident};
 use super::{Buffer, Device, View};
 use crate::error::{Result, require};
@@ -16,6 +17,8 @@ pub(crate) struct Offsets {
     kernels: Option<cuda::RestrictionKernels>,
     /// A GPU's, as [`cpu::transpose_offsets`] gives them.
     transposed: OnceCell<[Buffer<i32>; 2]>,
+    /// The first operator on them finds it, and it serves the others too, even once the mesh has moved.
+    pub(super) order: OnceCell<Option<Order>>,
 }
 
 impl Offsets {
@@ -43,7 +46,13 @@ impl Offsets {
             }
         };
         faults.check(&format!("there are {} nodes, which count from {base}", shape.num_nodes))?;
-        Ok(Self { values, num_nodes: shape.num_nodes, kernels, transposed: OnceCell::new() })
+        Ok(Self {
+            values,
+            num_nodes: shape.num_nodes,
+            kernels,
+            transposed: OnceCell::new(),
+            order: OnceCell::new(),
+        })
     }
 
     /// A transpose on a GPU needs the offsets transposed, which waits for their stream.

@@ -87,13 +87,15 @@ impl<'a, T: Scalar> OperatorBuilder<'a, T> {
         let ((interp, grad), (nodes, middle)) = (lagrange_tables(nodes, points), MeshNodes::new(nodes));
         check_entries::<T>("the mesh's table of derivatives", grad.values().iter().copied().enumerate())?;
         let coords = (node_coords.into(), mesh.layout());
-        let survey = Survey::new(
+        let mut survey = Survey::new(
             device,
             &spec,
             (nodes, TensorTables { interp, grad }),
             coords,
             restriction.num_elem(),
         )?;
+        let offsets = survey.order_elems(&restriction.shape, &restriction.offsets)?;
+        let restriction = restriction.with_offsets(offsets);
         let form = match survey.form.max(self.least_form) {
             GeometryForm::Trilinear if dim == 1 => GeometryForm::Affine,
             form => form,
@@ -109,8 +111,7 @@ impl<'a, T: Scalar> OperatorBuilder<'a, T> {
         }
 
         let (data, kernel) = (Arc::new(kernel.room_for_data()?), Arc::new(kernel));
-        let mut operator =
-            Operator { restriction: restriction.clone(), kernel, dirichlet: None, data, params, asked };
+        let mut operator = Operator { restriction, kernel, dirichlet: None, data, params, asked };
         operator.set_data(self.data.unwrap_or((&[]).into()))?;
         device.synchronize().map(|()| operator)
     }

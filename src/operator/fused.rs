@@ -16,7 +16,7 @@ use crate::spec::{Direction, Integer, Scalar, Update, check_entries};
 /// the operator, so an apply only queues work. Clones are cheap, and changing one leaves the others as they are.
 #[derive(Clone)]
 pub struct Operator<T> {
-    /// In the default layout.
+    /// In the default layout, and with the elements in the operator's own order.
     pub(super) restriction: Restriction<T>,
     pub(super) kernel: Arc<OperatorKernel<T>>,
     pub(super) dirichlet: Option<Arc<Dirichlet>>,

@@ -97,6 +97,10 @@ impl<T: Scalar> Restriction<T> {
         &self.device
     }
 
+    pub(super) fn with_offsets(&self, offsets: Arc<Offsets>) -> Self {
+        Self { offsets, ..self.clone() }
+    }
+
     fn counting_from<I: Integer>(
         base: i32,
         device: &Device,

@@ -6,4 +6,4 @@ mod setup;
 
 pub(crate) use apply::{Kept, OperatorKernel, Unknowns};
 pub(crate) use pack::Compiled;
-pub(crate) use setup::{Surveyor, arrange, store_factors};
+pub(crate) use setup::{Origins, Surveyor, arrange, store_factors};

@@ -9,6 +9,16 @@ use crate::math::algebra::{each, with_dim};
 use crate::physics::{self, CornerMap, Expression, GeometryForm, MAX_FACTORS};
 use crate::spec::{FaultKind, Faults, MeshNodes, MeshStretch, OperatorTables, Scalar, Storage};
 
+/// For each of an operator's elements, the caller's number. It is empty if they are the same.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Origins<'a>(pub &'a [i32]);
+
+impl Origins<'_> {
+    fn of(self, elem: usize) -> usize {
+        self.0.get(elem).map_or(elem, |&origin| origin as usize)
+    }
+}
+
 pub(crate) struct Surveyor {
     nodes: MeshNodes,
     dim: usize,
@@ -31,7 +41,7 @@ impl Surveyor {
     /// The index of a form.
     pub fn classify<T: Scalar>(&self, stretch: MeshStretch, coords: &[T], faults: &mut Faults) -> usize {
         let mut form = 0;
-        for (_, elem, values) in self.items(stretch, coords) {
+        for (_, elem, values) in self.items((stretch, Origins::default()), coords) {
             if !values.iter().all(|&value| value.into().is_finite()) {
                 faults.report(FaultKind::Node, elem);
             } else if form < GeometryForm::Stored as usize {
@@ -47,14 +57,14 @@ impl Surveyor {
 
     pub fn centre<T: Scalar>(
         &self,
-        stretch: MeshStretch,
+        elems: (MeshStretch, Origins),
         coords: &[T],
         [centred, modes]: [&mut [T]; 2],
         (form, storage): (GeometryForm, Storage),
     ) {
         let kept = form.modes(self.dim);
         for ((coordinate, elem, values), centred) in
-            self.items(stretch, coords).zip(centred.chunks_mut(self.places.len()))
+            self.items(elems, coords).zip(centred.chunks_mut(self.places.len()))
         {
             let origin = values[self.corners[0]].into();
             centred.iter_mut().zip(values).for_each(|(to, &value)| *to = T::from_f64(value.into() - origin));
@@ -70,12 +80,16 @@ impl Surveyor {
     /// Each coordinate of each element, with its nodes' values.
     fn items<'a, T>(
         &self,
-        stretch: MeshStretch,
+        (stretch, origins): (MeshStretch, Origins),
         coords: &'a [T],
     ) -> impl Iterator<Item = (usize, usize, &'a [T])> {
         let (MeshStretch { first_elem, num_elem, strides }, len) = (stretch, self.places.len());
         iproduct!(0..self.dim, first_elem..first_elem + num_elem).map(move |(coordinate, elem)| {
-            (coordinate, elem, &coords[(elem * strides[0] + coordinate * strides[1]) * len..][..len])
+            (
+                coordinate,
+                elem,
+                &coords[(origins.of(elem) * strides[0] + coordinate * strides[1]) * len..][..len],
+            )
         })
     }
 
@@ -90,7 +104,7 @@ impl Surveyor {
 pub(crate) fn store_factors<T: Scalar>(
     expression: &Expression,
     (tables, storage): (&OperatorTables, Storage),
-    elems: Range<usize>,
+    (elems, origins): (Range<usize>, Origins),
     (jacobians, mut stored): (&[T], Option<&mut [T]>),
     faults: &mut Faults,
 ) {
@@ -104,7 +118,7 @@ pub(crate) fn store_factors<T: Scalar>(
             physics::store_factors(kind, &jacobian, weights[point], &mut factors)
         });
         if !(least..=1.0 / least).contains(&determinant) {
-            faults.report(FaultKind::Inverted, elem);
+            faults.report(FaultKind::Inverted, origins.of(elem));
         }
         if let Some(stored) = &mut stored {
             let places = (storage.index(elem, point, 0, kind.len(dim))..).step_by(storage.field_stride());
@@ -116,14 +130,13 @@ pub(crate) fn store_factors<T: Scalar>(
 }
 
 pub(crate) fn arrange<T: Scalar>(
-    storage: Storage,
+    (storage, origins): (Storage, Origins),
     (num_elem, num_fields): (usize, usize),
     given: &[T],
     data: &mut [T],
 ) {
-    for ((field, elem, point), &value) in
-        iproduct!(0..num_fields, 0..num_elem, 0..storage.elem_points).zip(given)
-    {
-        data[storage.index(elem, point, field, num_fields)] = value;
+    for (field, elem, point) in iproduct!(0..num_fields, 0..num_elem, 0..storage.elem_points) {
+        data[storage.index(elem, point, field, num_fields)] =
+            given[(field * num_elem + origins.of(elem)) * storage.elem_points + point];
     }
 }

@@ -1,4 +1,5 @@
-//! The kernels around the fused one. Every array must be valid until the stream has run them.
+//! The kernels around the fused one. Every array must be valid until the stream has run them, and `origins` is null
+//! or a permutation of the mesh's elements.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -45,7 +46,8 @@ impl Surveyor {
         faults: Address,
     ) -> Result<()> {
         let unused = Storage { group_items: 1, item_points: 1, point_stride: 1, elem_points: 1 };
-        let arguments = arguments![self.nodes, stretch, coords, form, faults, NULL, unused, 0_i32, NULL];
+        let arguments =
+            arguments![self.nodes, stretch, NULL, coords, form, faults, NULL, unused, 0_i32, NULL];
         // SAFETY: these are the parameters of `operator/survey.cu`.
         unsafe { self.survey.launch_for(stream, self.work(stretch), arguments) }
     }
@@ -56,12 +58,12 @@ impl Surveyor {
         &self,
         stream: &Stream,
         stretch: MeshStretch,
-        [coords, centred, modes]: [Address; 3],
+        [origins, coords, centred, modes]: [Address; 4],
         (form, storage): (GeometryForm, Storage),
     ) -> Result<()> {
         let num_modes = form.modes(self.dim).len() as i32;
         let arguments =
-            arguments![self.nodes, stretch, coords, NULL, NULL, centred, storage, num_modes, modes];
+            arguments![self.nodes, stretch, origins, coords, NULL, NULL, centred, storage, num_modes, modes];
         // SAFETY: these are the parameters of `operator/survey.cu`.
         unsafe { self.survey.launch_for(stream, self.work(stretch), arguments) }
     }
@@ -73,10 +75,10 @@ impl Surveyor {
         stream: &Stream,
         (tables, storage): (&OperatorTables, Storage),
         elems: Range<usize>,
-        [jacobians, factors, faults]: [Address; 3],
+        [origins, jacobians, factors, faults]: [Address; 4],
     ) -> Result<()> {
         let (rule, q, count) = (tables.rule::<T>(), tables.points.len() as i32, elems.len());
-        let arguments = arguments![rule, q, storage, elems.start, count, jacobians, factors, faults];
+        let arguments = arguments![rule, q, storage, elems.start, count, origins, jacobians, factors, faults];
         // SAFETY: these are the parameters of `operator/factors.cu`.
         unsafe { self.factors.launch_for(stream, count * storage.elem_points, arguments) }
     }
@@ -87,12 +89,12 @@ impl Surveyor {
 }
 
 /// # Safety
-/// Both arrays have all fields of all elements.
+/// The other arrays have all fields of all elements.
 pub(crate) unsafe fn arrange<T: Scalar>(
     stream: &Stream,
     storage: Storage,
     (num_elem, num_fields): (usize, usize),
-    [given, data]: [Address; 2],
+    [origins, given, data]: [Address; 3],
 ) -> Result<()> {
     let ([function], num_fields) = (stream.helpers([Helper::Arrange], T::PRECISION)?, num_fields as i32);
     // SAFETY: these are the parameters of `operator/arrange.cu`.
@@ -100,7 +102,7 @@ pub(crate) unsafe fn arrange<T: Scalar>(
         function.launch_for(
             stream,
             num_elem * storage.elem_points,
-            arguments![storage, num_elem, num_fields, given, data],
+            arguments![storage, num_elem, num_fields, origins, given, data],
         )
     }
 }

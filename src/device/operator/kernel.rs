@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use super::order::Origins;
 use super::{Compiled, Dirichlet, Row, Survey};
 use crate::device::arrays::Located;
 use crate::device::resident::Resident;
@@ -17,6 +18,7 @@ pub(crate) struct OperatorKernel<T> {
     pub form: GeometryForm,
     pub tables: OperatorTables,
     num_elem: usize,
+    origins: Origins,
     storage: Storage,
     geometry: Buffer<T>,
     backend: Backend<T>,
@@ -66,8 +68,18 @@ impl<T: Scalar> OperatorKernel<T> {
                 (kernel.storage(), Backend::Gpu(kernel))
             }
         };
-        let geometry = survey.geometry(form, &tables, storage)?;
-        Ok(Self { spec: spec.clone(), form, tables, num_elem, storage, geometry, backend, local: None })
+        let (geometry, origins) = (survey.geometry(form, &tables, storage)?, survey.origins.clone());
+        Ok(Self {
+            spec: spec.clone(),
+            form,
+            tables,
+            num_elem,
+            origins,
+            storage,
+            geometry,
+            backend,
+            local: None,
+        })
     }
 
     /// The CPU is so anyway.
@@ -104,12 +116,22 @@ impl<T: Scalar> OperatorKernel<T> {
         let (given, sizes) =
             (Resident::new("the data", device, given)?, (self.num_elem, self.spec.expression.num_data()));
         match device.cuda_stream() {
-            None => cpu::arrange(self.storage, sizes, given.as_slice(), data.on_host_mut()),
+            None => cpu::arrange(
+                (self.storage, self.origins.on_host()),
+                sizes,
+                given.as_slice(),
+                data.on_host_mut(),
+            ),
             Some(_) if sizes.1 == 0 => {}
             Some(stream) => {
-                // SAFETY: both arrays have been counted, and are valid on this stream.
+                // SAFETY: the arrays have been counted, and are valid on this stream.
                 unsafe {
-                    cuda::arrange::<T>(stream, self.storage, sizes, [given.address(), data.address()])
+                    cuda::arrange::<T>(
+                        stream,
+                        self.storage,
+                        sizes,
+                        [self.origins.address(), given.address(), data.address()],
+                    )
                 }?;
             }
         }

@@ -2,10 +2,12 @@
 
 mod dirichlet;
 mod kernel;
+mod order;
 mod survey;
 
 pub(crate) use dirichlet::{Dirichlet, Row};
 pub(crate) use kernel::{Call, OperatorKernel};
+pub(crate) use order::Order;
 pub(crate) use survey::Survey;
 
 pub(crate) use crate::cpu::Compiled;

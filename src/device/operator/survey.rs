@@ -1,17 +1,22 @@
 //! From a mesh's nodal coordinates to the geometry that an operator keeps.
 
+use std::sync::Arc;
+
 use super::chunks;
+use super::order::{Order, Origins};
 use crate::device::resident::{Reporting, Resident};
-use crate::device::{Arrays, BasisKernel, Buffer, Device, TensorKernel, View};
+use crate::device::{Arrays, BasisKernel, Buffer, Device, Offsets, TensorKernel, View};
 use crate::error::Result;
 use crate::physics::GeometryForm;
 use crate::spec::{
-    Faults, KernelSpec, Layout, MeshNodes, MeshStretch, OperatorSpec, OperatorTables, Scalar, Storage,
-    TensorSpec, TensorTables,
+    Faults, KernelSpec, Layout, MeshNodes, MeshStretch, OperatorSpec, OperatorTables, RestrictionShape,
+    Scalar, Storage, TensorSpec, TensorTables,
 };
 use crate::{cpu, cuda};
 
 const CONTEXT: &str = "elements count from 0";
+/// Coordinates come to the host in pieces small enough for its allocator to reuse their memory.
+const PIECES_PER_CHUNK: usize = 32;
 
 /// A mesh whose coordinates are finite.
 pub(crate) struct Survey<'a, T> {
@@ -19,6 +24,7 @@ pub(crate) struct Survey<'a, T> {
     pub(super) spec: &'a OperatorSpec,
     coords: Resident<'a, T>,
     pub(super) whole: MeshStretch,
+    pub(super) origins: Origins,
     /// The derivatives of its basis at the operator's points.
     gradient: (TensorSpec, TensorTables),
     surveyor: Surveyor<'a>,
@@ -76,10 +82,37 @@ impl<'a, T: Scalar> Survey<'a, T> {
             spec,
             coords,
             whole,
+            origins: Origins::default(),
             gradient: (gradient, tables),
             surveyor,
             form: GeometryForm::ALL[form],
         })
+    }
+
+    /// Settles the order of the elements for all that follows, and gives their offsets in it.
+    pub fn order_elems(&mut self, shape: &RestrictionShape, offsets: &Arc<Offsets>) -> Result<Arc<Offsets>> {
+        let improve = || Order::improve((shape, offsets), T::PRECISION, || self.centres());
+        let Some(order) = offsets.order.get_or_try_init(improve)? else { return Ok(Arc::clone(offsets)) };
+        self.origins = order.origins.clone();
+        Ok(Arc::clone(&order.offsets))
+    }
+
+    /// Midway between each element's first and last node.
+    fn centres(&self) -> Result<Vec<[f64; 3]>> {
+        let (MeshStretch { num_elem, strides, .. }, shape) = (self.whole, self.gradient.0.shape);
+        let (mut centres, len) = (vec![[0.0; 3]; num_elem], shape.num_nodes());
+        for (elems, axis) in
+            itertools::iproduct!(chunks(self.device, num_elem, PIECES_PER_CHUNK * len), 0..shape.dim)
+        {
+            let start = |elem: usize| (elem * strides[0] + axis * strides[1]) * len;
+            let piece = self
+                .device
+                .download(self.coords.view().slice(start(elems.start)..start(elems.end - 1) + len)?)?;
+            for (centre, nodes) in centres[elems].iter_mut().zip(piece.chunks(strides[0] * len)) {
+                centre[axis] = nodes[0].into().midpoint(nodes[len - 1].into());
+            }
+        }
+        Ok(centres)
     }
 
     /// Checks the Jacobian at every point, whether or not it is kept. It waits for the stream.
@@ -111,11 +144,21 @@ impl<'a, T: Scalar> Survey<'a, T> {
                 match &self.surveyor {
                     Surveyor::Cpu(surveyor) => {
                         let outputs = [centred.on_host_mut(), geometry.on_host_mut()];
-                        surveyor.centre(stretch, self.coords.as_slice(), outputs, (form, storage));
+                        surveyor.centre(
+                            (stretch, self.origins.on_host()),
+                            self.coords.as_slice(),
+                            outputs,
+                            (form, storage),
+                        );
                     }
                     // SAFETY: the arrays have been sized, and outlive the wait.
                     Surveyor::Gpu(stream, surveyor) => unsafe {
-                        let arrays = [self.coords.address(), centred.address(), geometry.address()];
+                        let arrays = [
+                            self.origins.address(),
+                            self.coords.address(),
+                            centred.address(),
+                            geometry.address(),
+                        ];
                         surveyor.centre(stream, stretch, arrays, (form, storage))?;
                     },
                 }
@@ -128,12 +171,18 @@ impl<'a, T: Scalar> Survey<'a, T> {
                 match &self.surveyor {
                     Surveyor::Cpu(_) => {
                         let arrays = (jacobians.view().on_host(), is_stored.then(|| geometry.on_host_mut()));
-                        cpu::store_factors(&spec.expression, (tables, storage), elems, arrays, &mut faults);
+                        cpu::store_factors(
+                            &spec.expression,
+                            (tables, storage),
+                            (elems, self.origins.on_host()),
+                            arrays,
+                            &mut faults,
+                        );
                     }
                     // SAFETY: as above.
                     Surveyor::Gpu(stream, surveyor) => unsafe {
-                        let arrays =
-                            [jacobians.address(), if is_stored { geometry.address() } else { 0 }, word];
+                        let factors = if is_stored { geometry.address() } else { 0 };
+                        let arrays = [self.origins.address(), jacobians.address(), factors, word];
                         surveyor.store_factors::<T>(stream, (tables, storage), elems, arrays)?;
                     },
                 }

@@ -6,6 +6,7 @@ mod changes;
 mod command;
 pub mod forms;
 mod geometry;
+mod order;
 mod problem;
 mod restriction;
 mod vectors;
@@ -14,6 +15,7 @@ pub fn register(suite: &mut crate::harness::Suite) {
     restriction::register(suite);
     applies::register(suite);
     geometry::register(suite);
+    order::register(suite);
     changes::register(suite);
     bad_input::register(suite);
     vectors::register(suite);
