@@ -5,6 +5,8 @@ use serde::Serialize;
 use super::TableKind;
 use super::schedule::Schedule;
 use crate::codegen::tensor::padding::SharedLayout;
+use crate::codegen::tensor::phases::TILE_ORDER;
+use crate::codegen::walk::{COMP, ELEM};
 use crate::codegen::{Arch, Knobs};
 use crate::physics::GeometryForm;
 use crate::spec::{OperatorSpec, Shape, Storage};
@@ -30,6 +32,8 @@ const GEOMETRY_WORK: usize = 60;
 const REGISTER_BUDGETS: [usize; 7] = [48, 64, 80, 96, 128, 168, 248];
 /// For addresses and counters, and the values that a point works on.
 const SPARE_REGISTERS: usize = 24;
+/// The same row of all of a tile's elements, and then the next row.
+pub(super) const ROWS_ORDER: [usize; 5] = [0, ELEM, 1, 2, COMP];
 
 /// Where a tile rests between sweeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -52,6 +56,8 @@ pub(super) struct Mapping {
     pub unrolls_points: bool,
     /// Whether a warp gathers the same row of several elements, and not several rows of one.
     pub runs_across_elems: bool,
+    /// Whether the tile and the other sweeps have that order too.
+    pub is_by_rows: bool,
     /// Whether two of its lanes that have the same node then add their results before the atomic.
     pub merges_faces: bool,
     /// Whether a thread asks for its line's geometry before anything else.
@@ -127,6 +133,7 @@ impl Mapping {
             is_fused: knobs.switch("fused", fuses && !would_starve, can_fuse),
             unrolls_points,
             runs_across_elems: false,
+            is_by_rows: false,
             merges_faces: false,
             fetches_early: false,
             stages_offsets: false,
@@ -150,6 +157,11 @@ impl Mapping {
             }
             mapping.size_tile(shape, elem_bytes, knobs);
             mapping.order_accesses(demands, knobs);
+            // Values at the points are kept in the order of the elements, which threads must then follow.
+            if mapping.runs_across_elems && form != GeometryForm::Stored && spec.expression.num_data() == 0 {
+                mapping.is_by_rows =
+                    knobs.switch("by_rows", mapping.rows_spare_conflicts(spec, kind, arch), true);
+            }
         }
 
         let registers = knobs.pick(
@@ -174,6 +186,10 @@ impl Mapping {
     /// Of a tile, which is a block's or a thread's.
     pub fn tile_elems(&self) -> usize {
         if self.home == Home::Registers { 1 } else { self.block_elems }
+    }
+
+    pub fn tile_order(&self) -> [usize; 5] {
+        if self.is_by_rows { ROWS_ORDER } else { TILE_ORDER }
     }
 
     pub fn elems_per_warp(&self, shape: Shape) -> usize {
@@ -212,6 +228,16 @@ impl Mapping {
         let fits =
             |most| form != GeometryForm::Stored || (self.unrolls_points && demands.stored_bytes() <= most);
         self.fetches_early = knobs.switch("early", fits(usual), fits(EARLY_BYTES[1]));
+    }
+
+    /// By the count of bank conflicts, and by more than its error.
+    fn rows_spare_conflicts(&self, spec: &OperatorSpec, kind: TableKind, arch: Arch) -> bool {
+        let [by_elems, by_rows] = [false, true].map(|is_by_rows| {
+            let trial = Self { is_by_rows, ..self.clone() };
+            let phases = Schedule::new(spec, kind, &trial).phases();
+            SharedLayout::choose(&phases, trial.tile_order(), spec.precision, arch).1
+        });
+        by_rows + by_rows / 10 < by_elems
     }
 
     /// Left to itself, the compiler takes registers for running ahead along a fused line, and loses warps.

@@ -67,7 +67,9 @@ pub(super) fn plan(
     let mapping = Mapping::choose(spec, form, kind, arch, knobs);
     let schedule = Schedule::new(spec, kind, &mapping);
     let shared = match mapping.home {
-        Home::Shared => SharedLayout::choose(&schedule.phases(), spec.precision, arch),
+        Home::Shared => {
+            SharedLayout::choose(&schedule.phases(), mapping.tile_order(), spec.precision, arch).0
+        }
         _ => SharedLayout::unpadded(&schedule.phases(), spec.precision),
     };
     let storage = mapping.storage(shape);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::TableKind;
-use super::mapping::{Home, Mapping, axes};
+use super::mapping::{Home, Mapping, ROWS_ORDER, axes};
 use crate::codegen::tensor::padding::SharedLayout;
 use crate::codegen::tensor::phases::{Flow, Memory, Phase, Side, TILE_ORDER};
 use crate::codegen::tensor::steps::{Access, Crew, Step};
@@ -120,7 +120,7 @@ fn pass(
         target: Side { memory: Memory::Shared, extents: after },
         flows,
         update: Update::Overwrite,
-        order: TILE_ORDER,
+        order: mapping.tile_order(),
     };
     let mut extents: PerAxis = [1, 1, 1, mapping.tile_elems(), shape.num_comp];
     extents[..shape.dim].fill(len_in);
@@ -150,7 +150,7 @@ fn pass(
     }
     phases[at_nodes].order = match (spec.components, mapping.runs_across_elems) {
         (Components::Blocked, false) => TILE_ORDER,
-        (Components::Blocked, true) => [0, ELEM, 1, 2, COMP],
+        (Components::Blocked, true) => ROWS_ORDER,
         (Components::Interleaved, false) => [COMP, 0, 1, 2, ELEM],
         (Components::Interleaved, true) => [COMP, 0, ELEM, 1, 2],
     };

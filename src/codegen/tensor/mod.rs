@@ -41,7 +41,7 @@ pub(super) struct TensorPlan {
 pub(super) fn plan(spec: &TensorSpec, variant: Variant, arch: Arch, knobs: &mut Knobs) -> TensorPlan {
     let mapping = Mapping::choose(spec, arch, knobs);
     let phases = phases::list(spec, &mapping);
-    let shared = SharedLayout::choose(&phases, spec.precision, arch);
+    let (shared, _) = SharedLayout::choose(&phases, phases::TILE_ORDER, spec.precision, arch);
     let crew = Crew {
         threads: mapping.threads,
         store_alignment: mapping.store_alignment.map(|bytes| bytes / spec.precision.bytes()),

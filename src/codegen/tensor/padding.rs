@@ -30,19 +30,20 @@ pub(in crate::codegen) struct SharedLayout {
 impl SharedLayout {
     /// The smallest layout that the phases can work in.
     pub fn unpadded(phases: &[Phase], precision: Precision) -> Self {
-        Tile::new(phases, precision).layout(&PerAxis::default())
+        Tile::new(phases, TILE_ORDER, precision).layout(&PerAxis::default())
     }
 
-    /// Improves the padding of one axis after another, by counting conflicts.
-    pub fn choose(phases: &[Phase], precision: Precision, arch: Arch) -> Self {
-        let tile = Tile::new(phases, precision);
+    /// Improves the padding of one axis after another, by counting conflicts. It comes with the cycles that it costs.
+    pub fn choose(phases: &[Phase], order: [usize; 5], precision: Precision, arch: Arch) -> (Self, usize) {
+        let tile = Tile::new(phases, order, precision);
         let banks = BANK_ROW_BYTES / precision.bytes();
         let patterns: Vec<_> = phases.iter().map(Pattern::new).collect();
+        let cost = |layout: &Self| patterns.iter().map(|p| p.cycles(&layout.strides, banks)).sum::<usize>();
         let mut padding = PerAxis::default();
         let roomy = (tile.layout(&padding).bytes as f64 * MAX_GROWTH) as usize;
         let max_bytes = roomy.min(arch.shared_bytes_per_block());
 
-        let padded_axes = || TILE_ORDER[1..].iter().copied().filter(|&axis| tile.extents[axis] > 1);
+        let padded_axes = || order[1..].iter().copied().filter(|&axis| tile.extents[axis] > 1);
         for axis in padded_axes().chain(padded_axes()) {
             let candidates = (0..banks).map(|pad| {
                 let mut candidate = padding;
@@ -50,11 +51,11 @@ impl SharedLayout {
                 (candidate, tile.layout(&candidate))
             });
             let fitting = candidates.take_while(|(_, layout)| layout.bytes <= max_bytes);
-            let cost =
-                |layout: &Self| patterns.iter().map(|p| p.cycles(&layout.strides, banks)).sum::<usize>();
             padding = fitting.min_by_key(|(_, layout)| cost(layout)).map_or(padding, |(best, _)| best);
         }
-        tile.layout(&padding)
+        let layout = tile.layout(&padding);
+        let cycles = cost(&layout);
+        (layout, cycles)
     }
 }
 
@@ -62,13 +63,15 @@ impl SharedLayout {
 /// has the longer of its two lengths.
 struct Tile {
     extents: PerAxis,
+    /// Of its axes, the fastest first.
+    order: [usize; 5],
     slots: usize,
     precision: Precision,
 }
 
 impl Tile {
-    fn new(phases: &[Phase], precision: Precision) -> Self {
-        let mut tile = Self { extents: [1; 5], slots: 0, precision };
+    fn new(phases: &[Phase], order: [usize; 5], precision: Precision) -> Self {
+        let mut tile = Self { extents: [1; 5], order, slots: 0, precision };
         for phase in phases.iter().filter(|phase| phase.target.memory == Memory::Shared) {
             tile.extents = std::array::from_fn(|axis| tile.extents[axis].max(phase.target.extents[axis]));
             tile.slots = phase.flows.iter().map(|flow| flow.to + 1).fold(tile.slots, usize::max);
@@ -77,7 +80,7 @@ impl Tile {
     }
 
     fn layout(&self, padding: &PerAxis) -> SharedLayout {
-        let (strides, slot_len) = strides(TILE_ORDER, &self.extents, padding);
+        let (strides, slot_len) = strides(self.order, &self.extents, padding);
         let bytes = self.slots * slot_len * self.precision.bytes();
         SharedLayout { strides, slot_len, slots: self.slots, bytes }
     }
