@@ -4,7 +4,7 @@ use itertools::iproduct;
 
 use super::keys::{Problem, Selection, blame, or};
 use super::ops::Family;
-use super::values::{Count, numbers};
+use super::values::{Count, numbers, numbers_or};
 use crate::element::{CellQuadrature, Element, Space};
 use crate::spec::{Cell, Shape, check_dense_len, check_dim, check_num_comp, check_points_1d, check_stride};
 
@@ -32,10 +32,10 @@ impl Selection {
 
     fn for_each_size(&self, spaces: &[Space], visit: Visit) -> Result<(), Problem> {
         let (lists, default_dim) = (&self.lists, if self.family == Family::Remap { 2 } else { 3 });
-        let (dims, ps) = (or(&lists.dim, &[default_dim..=default_dim]), or(&lists.p, &[1..=1]));
+        let (dims, ps) = (numbers_or(&lists.dim, [default_dim]), numbers_or(&lists.p, [1]));
         let counts =
             or(&lists.q, &[Count::FromP(matches!(self.family, Family::Tensor | Family::Operator).into())]);
-        for (dim, p, count, &space) in iproduct!(numbers(&dims), numbers(&ps), &counts, spaces) {
+        for (dim, p, count, &space) in iproduct!(dims, ps, &counts, spaces) {
             let check_len = |name, len| match self.family {
                 Family::Dense => check_dense_len(name, len),
                 _ => check_points_1d(name, len, dim),
@@ -63,7 +63,7 @@ impl Selection {
                 self.for_each_field([cell.dim(), degree + 1, degree + 1], space, Some(cell), visit)?;
                 continue;
             }
-            for exact_to in numbers(&or(&lists.quadrature_degree, &[2 * degree..=2 * degree])) {
+            for exact_to in numbers_or(&lists.quadrature_degree, [2 * degree]) {
                 let q = blame("quadrature_degree", CellQuadrature::of_degree(cell, exact_to))?.num_points();
                 self.for_each_field([cell.dim(), p, q], space, Some(cell), visit)?;
             }
@@ -79,14 +79,11 @@ impl Selection {
         visit: Visit,
     ) -> Result<(), Problem> {
         let (lists, usual_comps) = (&self.lists, if self.family == Family::Locate { dim } else { 1 });
-        let (comps, at_nodes, at_points) = (
-            or(&lists.num_comp, &[usual_comps..=usual_comps]),
-            or(&lists.node_stride, &[p..=p]),
-            or(&lists.point_stride, &[q..=q]),
-        );
-        for (num_comp, at_nodes, at_points) in
-            iproduct!(numbers(&comps), numbers(&at_nodes), numbers(&at_points))
-        {
+        for (num_comp, at_nodes, at_points) in iproduct!(
+            numbers_or(&lists.num_comp, [usual_comps]),
+            numbers_or(&lists.node_stride, [p]),
+            numbers_or(&lists.point_stride, [q]),
+        ) {
             blame("num_comp", check_num_comp(num_comp))?;
             blame("node_stride", check_stride("the nodal values", at_nodes, "P", p))?;
             blame("point_stride", check_stride("the values at the points", at_points, "Q", q))?;

@@ -2,7 +2,7 @@
 
 use super::keys::{Problem, Selection, blame, or};
 use super::ops::{Family, Op};
-use super::values::numbers;
+use super::values::numbers_or;
 use crate::physics::{BuiltIn, Expression};
 use crate::spec::{Shape, check_points_1d};
 
@@ -53,6 +53,6 @@ impl Selection {
             )),
             _ => blame("mesh_p", check_points_1d("the mesh's P", p, dim)).map(|()| p),
         };
-        numbers(&or(&self.lists.mesh_p, &[2..=2, p.max(3)..=p.max(3)])).map(checked).collect()
+        numbers_or(&self.lists.mesh_p, [2, p.max(3)]).map(checked).collect()
     }
 }

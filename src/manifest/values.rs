@@ -65,6 +65,13 @@ pub(super) fn numbers(ranges: &[RangeInclusive<usize>]) -> impl Iterator<Item = 
     ranges.iter().cloned().flatten()
 }
 
+pub(super) fn numbers_or<const N: usize>(
+    given: &[RangeInclusive<usize>],
+    default: [usize; N],
+) -> impl Iterator<Item = usize> + Clone {
+    numbers(given).chain(given.is_empty().then_some(default).into_iter().flatten())
+}
+
 pub(super) fn range(text: &str) -> Result<RangeInclusive<usize>, String> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     match (first.trim().parse(), last.trim().parse()) {

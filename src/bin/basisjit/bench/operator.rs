@@ -36,7 +36,7 @@ impl Bench<'_> {
                             layout,
                             num_elem,
                         };
-                        let work = Some(work).filter(|_| !self.sizes.asymmetric);
+                        let work = (!self.sizes.asymmetric).then_some(work);
                         Timing { bytes, ..self.time(&Map::Operator(operator.clone()), update, len, work)? }
                     }
                     Call::Diagonal => {

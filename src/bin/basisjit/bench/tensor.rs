@@ -24,7 +24,7 @@ impl Bench<'_> {
             num_elem,
         };
         // The peer makes its own tables.
-        let work = Some(work).filter(|_| !self.sizes.asymmetric);
+        let work = (!self.sizes.asymmetric).then_some(work);
         let timing = self.time_map(&map, spec.update, num_elem * spec.values_per_elem().0, work)?;
         let case = Case::new(operation, shape, num_elem, timing).with_modes(spec.layout, spec.update);
         Ok(if self.sizes.asymmetric { case.with_variant("asymmetric") } else { case })
