@@ -155,7 +155,8 @@ impl Mapping {
             if elem_bytes > arch.shared_bytes_per_block() {
                 mapping.home = Home::Scratch;
             }
-            mapping.size_tile(shape, elem_bytes, knobs);
+            mapping.fetches_early = mapping.choose_early_fetch(demands, knobs);
+            mapping.size_tile(demands, elem_bytes, arch, knobs);
             mapping.order_accesses(demands, knobs);
             // Values at the points are kept in the order of the elements, which threads must then follow.
             if mapping.runs_across_elems && form != GeometryForm::Stored && spec.expression.num_data() == 0 {
@@ -205,15 +206,20 @@ impl Mapping {
     }
 
     /// There is a thread for each line.
-    fn size_tile(&mut self, shape: Shape, elem_bytes: usize, knobs: &mut Knobs) {
-        let lines = lines(shape);
+    fn size_tile(&mut self, demands: Demands, elem_bytes: usize, arch: Arch, knobs: &mut Knobs) {
+        let (lines, registers) = (lines(demands.shape), self.usual_registers(demands));
         let elems_for = |threads: usize| (threads / lines).min(MAX_SHARED_BYTES / elem_bytes).max(1);
-        let busy_share = |elems: usize| 100 * elems * lines / (elems * lines).next_multiple_of(WARP);
-        let usual = [128, 96, 160, 192, 256].map(elems_for);
-        let most_busy = usual.into_iter().map(busy_share).max().unwrap_or(0);
-        let elems = usual.into_iter().find(|&elems| busy_share(elems) + 5 >= most_busy).unwrap_or(1);
+        let threads_for = |elems: usize| (elems * lines).next_multiple_of(WARP);
+        let busy_share = |elems: usize| 100 * elems * lines / threads_for(elems);
+        // Whole blocks may leave out many of the warps that the registers have room for.
+        let resident = |threads| threads * arch.blocks_by_registers(threads, registers);
+        let packs_well =
+            |&elems: &usize| registers == 0 || 5 * resident(threads_for(elems)) >= 4 * resident(4 * WARP);
+        let mut usual = [128, 96, 160, 192, 256].map(elems_for).into_iter().filter(packs_well);
+        let most_busy = usual.clone().map(busy_share).max().unwrap_or(0);
+        let elems = usual.find(|&elems| busy_share(elems) + 5 >= most_busy).unwrap_or(1);
         self.block_elems = knobs.pick("elems", elems, [32, 64, 96, 128, 160, 192, 256].map(elems_for));
-        self.threads = (self.block_elems * lines).next_multiple_of(WARP);
+        self.threads = threads_for(self.block_elems);
     }
 
     fn order_accesses(&mut self, demands: Demands, knobs: &mut Knobs) {
@@ -223,11 +229,14 @@ impl Mapping {
         let can_merge = self.runs_across_elems && shape.num_comp == 1 && shape.dim > 1 && shape.p > 1;
         let merges = form == GeometryForm::Stored && shape.p <= 3;
         self.merges_faces = knobs.switch("merged", can_merge && merges, can_merge);
+    }
 
+    fn choose_early_fetch(&self, demands: Demands, knobs: &mut Knobs) -> bool {
         let usual = if self.is_fused { EARLY_BYTES[0] } else { UNFUSED_EARLY_BYTES };
-        let fits =
-            |most| form != GeometryForm::Stored || (self.unrolls_points && demands.stored_bytes() <= most);
-        self.fetches_early = knobs.switch("early", fits(usual), fits(EARLY_BYTES[1]));
+        let fits = |most| {
+            demands.form != GeometryForm::Stored || (self.unrolls_points && demands.stored_bytes() <= most)
+        };
+        knobs.switch("early", fits(usual), fits(EARLY_BYTES[1]))
     }
 
     /// By the count of bank conflicts, and by more than its error.
