@@ -1,13 +1,13 @@
 //! Meshes whose elements come in a scattered order, which an operator takes in one of its own.
 
-use basisjit::{Device, GeometryForm};
+use basisjit::{Device, GeometryForm, Layout};
 use fastrand::Rng;
 
 use super::applies::{DIFFUSION, GEOMETRIES};
 use super::forms::Form;
 use super::problem::{Case, Problem};
 use crate::harness::{Suite, assert_error, tests};
-use crate::oracle::{random, shape};
+use crate::oracle::{random, shape, standard_basis};
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Nothing):
@@ -53,10 +53,23 @@ fn shuffled_elements_give_their_integrals(device: &Device) {
 
 /// So their sums are rounded alike.
 fn all_shuffles_are_taken_in_one_order(device: &Device) {
-    let [first, second] = [1, 2].map(|seed| {
+    let [first, second] = [(1, Layout::CompMajor), (2, Layout::ElemMajor)].map(|(seed, layout)| {
         let problem = shuffled(DIFFUSION, GeometryForm::Trilinear, seed);
+        let (mesh, mut coords) =
+            (standard_basis(device, problem.mesh).with_layout(layout), problem.coords.clone());
+        if layout == Layout::ElemMajor {
+            let (xs, ys) = problem.coords.split_at(coords.len() / 2);
+            coords = xs.chunks(9).zip(ys.chunks(9)).flat_map(|(x, y)| [x, y].concat()).collect();
+        }
         let input = device.upload(&random(&mut Rng::with_seed(9), problem.num_nodes)).unwrap();
-        problem.operator::<f64>(device).evaluate(&input).unwrap().to_vec().unwrap()
+        problem
+            .builder::<f64>(device)
+            .build(&mesh, &coords)
+            .unwrap()
+            .evaluate(&input)
+            .unwrap()
+            .to_vec()
+            .unwrap()
     });
     assert!(first == second);
 }
