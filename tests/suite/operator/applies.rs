@@ -70,6 +70,8 @@ fn the_bake_off_problems_give_their_integrals(device: &Device) {
                 .check::<f64>(device);
         }
     }
+    // Its mesh has more nodes than it has points, so the benchmark cannot check it against libCEED.
+    Case { rule: Rule::Lobatto, ..Case::new(DIFFUSION, shape(3, 2, 2, 1), Stored) }.check::<f64>(device);
 }
 
 /// Some of these do not fit shared memory.

@@ -56,6 +56,11 @@ impl Backend {
     ) -> Result<Option<Call<'a>>> {
         let (Shape { dim, num_comp, .. }, mut objects) =
             (cube.shape, Objects { backend: self, made: Vec::new(), source: None });
+        // In 3D, `/gpu/cuda/gen` reads an element's nodes into an array that is sized for its points.
+        ensure!(
+            dim < 3 || cube.shape.p.max(medium.mesh.p) <= cube.shape.q,
+            "in 3D it is wrong if the field or the mesh has P > Q"
+        );
         let vector = if num_comp == 3 { "Vector3" } else { "" };
         // SAFETY: the signatures are those of `ceed.h`, every handle is live, and the call borrows the vectors.
         unsafe {
