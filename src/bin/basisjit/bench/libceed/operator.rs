@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use basisjit::{BuiltIn, Components, OperatorSpec, Quadrature, Scalar, Shape, Update, View};
 use tempfile::NamedTempFile;
 
@@ -18,6 +18,15 @@ const EVAL_WEIGHT: c_int = 16;
 
 /// A field's name, restriction, basis and vector.
 type Field = (&'static CStr, [Handle; 3]);
+
+/// The QFunctions that build the geometric factors and apply them.
+struct Functions {
+    num_factors: usize,
+    build: Handle,
+    apply: Handle,
+    /// The names of the input and the output of `apply`.
+    fields: [&'static CStr; 2],
+}
 
 /// What one operator has made, in order.
 struct Objects<'a> {
@@ -54,47 +63,27 @@ impl Backend {
         update: Update,
         vectors: [View<'a, T>; 2],
     ) -> Result<Option<Call<'a>>> {
-        let (Shape { dim, num_comp, .. }, mut objects) =
-            (cube.shape, Objects { backend: self, made: Vec::new(), source: None });
         // In 3D, `/gpu/cuda/gen` reads an element's nodes into an array that is sized for its points.
-        ensure!(
-            dim < 3 || cube.shape.p.max(medium.mesh.p) <= cube.shape.q,
-            "in 3D it is wrong if the field or the mesh has P > Q"
-        );
-        let vector = if num_comp == 3 { "Vector3" } else { "" };
+        let overruns = |p| cube.shape.dim == 3 && p > cube.shape.q;
+        ensure!(!overruns(cube.shape.p), "in 3D it is wrong for P > Q");
+        let unfused = overruns(medium.mesh.p)
+            .then(|| Backend::new(&self.api, "/gpu/cuda/ref", self.family, &self.device))
+            .transpose()?;
+        let mut objects = Objects::new(self);
         // SAFETY: the signatures are those of `ceed.h`, every handle is live, and the call borrows the vectors.
         unsafe {
-            let (num_factors, [build, apply], [u, v]) = match (spec.expression.built_in(), num_comp) {
-                (Some(BuiltIn::Mass), 1 | 3) => (
-                    1,
-                    objects.gallery([format!("Mass{dim}DBuild"), format!("{vector}MassApply")])?,
-                    [c"u", c"v"],
-                ),
-                (Some(BuiltIn::Diffusion), 1 | 3) => {
-                    let names = [format!("Poisson{dim}DBuild"), format!("{vector}Poisson{dim}DApply")];
-                    (dim * (dim + 1) / 2, objects.gallery(names)?, [c"du", c"dv"])
-                }
-                (Some(BuiltIn::Elasticity), 3) => (10, objects.elasticity(&medium.params)?, [c"du", c"dv"]),
-                _ => return Ok(None),
+            let Some(Functions { num_factors, apply, fields: [u, v], .. }) =
+                objects.functions(spec, medium)?
+            else {
+                return Ok(None);
             };
-            let (active, no_vector) =
-                (self.constant("CEED_VECTOR_ACTIVE")?, self.constant("CEED_VECTOR_NONE")?);
-            let (no_basis, no_restriction) =
-                (self.constant("CEED_BASIS_NONE")?, self.constant("CEED_ELEMRESTRICTION_NONE")?);
+            let (active, no_basis) =
+                (self.constant("CEED_VECTOR_ACTIVE")?, self.constant("CEED_BASIS_NONE")?);
+            let at_once = self.constant("CEED_REQUEST_IMMEDIATE")?;
             let (at_points, len) =
                 objects.strided(cube.num_elem, cube.shape.num_points(), num_factors, true)?;
             let factors = create!(objects, "Vector" "", len as isize => isize);
-
-            let mesh = objects.basis(Shape { q: cube.shape.q, ..medium.mesh }, &cube.quadrature)?;
-            let at_nodes = objects.strided(cube.num_elem, medium.mesh.num_nodes(), dim, false)?.0;
-            let fields = [
-                (c"dx", [at_nodes, mesh, active]),
-                (c"weights", [no_restriction, mesh, no_vector]),
-                (c"qdata", [at_points, no_basis, active]),
-            ];
-            let (setup, coords) = (objects.operator(build, fields)?, objects.vector(medium.coords.view())?);
-            let at_once = self.constant("CEED_REQUEST_IMMEDIATE")?;
-            call!(self, "CeedOperatorApply", setup => Handle, coords => Handle, factors => Handle, at_once => Handle)?;
+            unfused.as_ref().unwrap_or(self).store_factors((spec, cube, medium), factors)?;
 
             let field = [
                 objects.restriction(cube, spec.components)?,
@@ -113,6 +102,35 @@ impl Backend {
         }
     }
 
+    /// All of the CUDA back ends lay them out alike.
+    unsafe fn store_factors<T: Scalar>(
+        &self,
+        (spec, cube, medium): (&OperatorSpec, &Cube, &Medium<T>),
+        factors: Handle,
+    ) -> Result<()> {
+        let mut objects = Objects::new(self);
+        // SAFETY: as in `bind_operator`, whose vector this is.
+        unsafe {
+            let Functions { num_factors, build, .. } =
+                objects.functions(spec, medium)?.context("it lacks this physics")?;
+            let active = self.constant("CEED_VECTOR_ACTIVE")?;
+            let mesh = objects.basis(Shape { q: cube.shape.q, ..medium.mesh }, &cube.quadrature)?;
+            let at_nodes = objects.strided(cube.num_elem, medium.mesh.num_nodes(), cube.shape.dim, false)?.0;
+            let at_points = objects.strided(cube.num_elem, cube.shape.num_points(), num_factors, true)?.0;
+            let fields = [
+                (c"dx", [at_nodes, mesh, active]),
+                (
+                    c"weights",
+                    [self.constant("CEED_ELEMRESTRICTION_NONE")?, mesh, self.constant("CEED_VECTOR_NONE")?],
+                ),
+                (c"qdata", [at_points, self.constant("CEED_BASIS_NONE")?, active]),
+            ];
+            let (setup, coords) = (objects.operator(build, fields)?, objects.vector(medium.coords.view())?);
+            let at_once = self.constant("CEED_REQUEST_IMMEDIATE")?;
+            call!(self, "CeedOperatorApply", setup => Handle, coords => Handle, factors => Handle, at_once => Handle)
+        }
+    }
+
     unsafe fn constant(&self, name: &str) -> Result<Handle> {
         // SAFETY: the caller names a pointer.
         Ok(unsafe { **self.api.library.get::<*const Handle>(name)? })
@@ -121,10 +139,35 @@ impl Backend {
 
 /// Every method needs live handles.
 #[allow(unsafe_op_in_unsafe_fn)]
-impl Objects<'_> {
+impl<'a> Objects<'a> {
+    fn new(backend: &'a Backend) -> Self {
+        Self { backend, made: Vec::new(), source: None }
+    }
+
     /// A closure that calls this owns all of the objects.
     fn check(&self, status: c_int) -> Result<()> {
         self.backend.check(status)
+    }
+
+    unsafe fn functions<T: Scalar>(
+        &mut self,
+        spec: &OperatorSpec,
+        medium: &Medium<T>,
+    ) -> Result<Option<Functions>> {
+        let Shape { dim, num_comp, .. } = spec.shape();
+        let vector = if num_comp == 3 { "Vector3" } else { "" };
+        let (num_factors, [build, apply], fields) = match (spec.expression.built_in(), num_comp) {
+            (Some(BuiltIn::Mass), 1 | 3) => {
+                (1, self.gallery([format!("Mass{dim}DBuild"), format!("{vector}MassApply")])?, [c"u", c"v"])
+            }
+            (Some(BuiltIn::Diffusion), 1 | 3) => {
+                let names = [format!("Poisson{dim}DBuild"), format!("{vector}Poisson{dim}DApply")];
+                (dim * (dim + 1) / 2, self.gallery(names)?, [c"du", c"dv"])
+            }
+            (Some(BuiltIn::Elasticity), 3) => (10, self.elasticity(&medium.params)?, [c"du", c"dv"]),
+            _ => return Ok(None),
+        };
+        Ok(Some(Functions { num_factors, build, apply, fields }))
     }
 
     unsafe fn gallery(&mut self, names: [String; 2]) -> Result<[Handle; 2]> {
