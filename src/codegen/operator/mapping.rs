@@ -14,6 +14,8 @@ use crate::spec::{OperatorSpec, Shape, Storage};
 const WARP: usize = 32;
 /// A thread takes a whole element if its tile has at most this many bytes, and may be tuned to up to the second.
 const SOLO_BYTES: [usize; 2] = [448, 1024];
+/// By dimension. On longer lines, the nodes that neighbouring threads meet at once are too many sectors apart.
+const MAX_SOLO_P: [usize; 3] = [2, 2, 3];
 /// With stored geometry, larger elements leave too few threads to keep the memory busy.
 const MAX_STORED_SOLO_NODES: usize = 16;
 /// As [`SOLO_BYTES`], for a line of all components, which a thread holds between two sweeps.
@@ -146,7 +148,8 @@ impl Mapping {
         let is_short = mapping.is_fused && demands.point_work() * shape.num_points() <= 2 * MAX_UNROLLED_WORK;
         let [is_solo, can_be_solo] = SOLO_BYTES.map(|most| is_short && elem_bytes <= most);
         let keeps_busy = form != GeometryForm::Stored || shape.num_nodes() <= MAX_STORED_SOLO_NODES;
-        if knobs.switch("solo", is_solo && keeps_busy, can_be_solo) {
+        let coalesces = shape.p <= MAX_SOLO_P[shape.dim - 1];
+        if knobs.switch("solo", is_solo && keeps_busy && coalesces, can_be_solo) {
             mapping.home = Home::Registers;
             mapping.threads = knobs.pick("threads", 128, [32, 64, 256]);
             mapping.block_elems = mapping.threads;
@@ -217,7 +220,7 @@ impl Mapping {
             |&elems: &usize| registers == 0 || 5 * resident(threads_for(elems)) >= 4 * resident(4 * WARP);
         let mut usual = [128, 96, 160, 192, 256].map(elems_for).into_iter().filter(packs_well);
         let most_busy = usual.clone().map(busy_share).max().unwrap_or(0);
-        let elems = usual.find(|&elems| busy_share(elems) + 5 >= most_busy).unwrap_or(1);
+        let elems = usual.find(|&elems| busy_share(elems) + 8 >= most_busy).unwrap_or(1);
         self.block_elems = knobs.pick("elems", elems, [32, 64, 96, 128, 160, 192, 256].map(elems_for));
         self.threads = threads_for(self.block_elems);
     }
@@ -225,9 +228,9 @@ impl Mapping {
     fn order_accesses(&mut self, demands: Demands, knobs: &mut Knobs) {
         let (Demands { shape, form, .. }, has_several) = (demands, self.block_elems > 1);
         self.runs_across_elems = knobs.switch("across_elems", has_several, has_several);
-        // The shuffles pay only where L2 is busier than L1, and a third of the nodes are on those faces.
+        // The shuffles pay only where L2 is busier than L1.
         let can_merge = self.runs_across_elems && shape.num_comp == 1 && shape.dim > 1 && shape.p > 1;
-        let merges = form == GeometryForm::Stored && shape.p <= 3;
+        let merges = shape.dim == 2 || (form == GeometryForm::Stored && !demands.has_gradients);
         self.merges_faces = knobs.switch("merged", can_merge && merges, can_merge);
     }
 
@@ -236,7 +239,9 @@ impl Mapping {
         let fits = |most| {
             demands.form != GeometryForm::Stored || (self.unrolls_points && demands.stored_bytes() <= most)
         };
-        knobs.switch("early", fits(usual), fits(EARLY_BYTES[1]))
+        // Without gradients, the sweeps are too short to hide anything.
+        let pays = demands.form != GeometryForm::Stored || demands.has_gradients;
+        knobs.switch("early", pays && fits(usual), fits(EARLY_BYTES[1]))
     }
 
     /// By the count of bank conflicts, and by more than its error.
@@ -249,15 +254,23 @@ impl Mapping {
         by_rows + by_rows / 10 < by_elems
     }
 
-    /// Left to itself, the compiler takes registers for running ahead along a fused line, and loses warps.
+    /// Left to itself, the compiler takes registers for running ahead along a fused line in 3D, and loses warps.
     fn usual_registers(&self, demands: Demands) -> usize {
-        if self.home != Home::Shared || !self.is_fused || !demands.has_gradients {
+        let Demands { form, shape, .. } = demands;
+        if self.home == Home::Registers && form == GeometryForm::Stored {
+            // A thread that has a whole element needs them all, to keep its loads in flight.
+            return REGISTER_BUDGETS[REGISTER_BUDGETS.len() - 1];
+        }
+        let runs_ahead = shape.dim == 3 && (demands.has_gradients || form == GeometryForm::Trilinear);
+        if self.home != Home::Shared || !self.is_fused || !runs_ahead {
             return 0;
         }
-        let geometry = match demands.form {
+        let geometry = match form {
             GeometryForm::Stored if self.fetches_early => demands.stored_bytes(),
             GeometryForm::Stored => 2 * demands.geometry_bytes,
-            _ => demands.geometry_bytes,
+            // Along a line, one column of the Jacobian is constant and two are linear: 15 values of the 21.
+            GeometryForm::Trilinear => demands.geometry_bytes * 15 / 21,
+            GeometryForm::Affine => demands.geometry_bytes,
         };
         let needed = (demands.line_bytes + geometry) / 4 + SPARE_REGISTERS + demands.statements;
         REGISTER_BUDGETS.into_iter().find(|&budget| budget >= needed).unwrap_or(0)

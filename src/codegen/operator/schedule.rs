@@ -115,7 +115,7 @@ fn pass(
     let (factorization, (len_in, len_out)) =
         (Factorization::of_jet(jet, direction, &order), direction.order(spec.p, spec.q));
     let in_tile = |axis, before, after, flows| Phase {
-        axis: Some(axis),
+        axis,
         source: Side { memory: Memory::Shared, extents: before },
         target: Side { memory: Memory::Shared, extents: after },
         flows,
@@ -132,12 +132,12 @@ fn pass(
         let table = |table| Some(table).filter(|&table| table == Eval::Grad || !kind.is_collocated);
         let flows =
             sweep.terms.iter().map(|term| Flow { table: table(term.table), from: term.from, to: term.to });
-        phases.push(in_tile(sweep.axis, before, extents, flows.collect()));
+        phases.push(in_tile(Some(sweep.axis), before, extents, flows.collect()));
     }
     if shape.dim == 1 {
-        // The only sweep goes with the physics, so the gather or the scatter is a copy.
+        // The only sweep goes with the physics, so the gather or the scatter is a copy, node by node.
         let (index, nodal) = direction.order((0, phases[0].source.extents), (1, extents)).0;
-        phases.insert(index, in_tile(0, nodal, nodal, vec![Flow { table: None, from: 0, to: 0 }]));
+        phases.insert(index, in_tile(None, nodal, nodal, vec![Flow { table: None, from: 0, to: 0 }]));
     }
 
     let (at_nodes, at_points) = direction.order(0, phases.len() - 1);
