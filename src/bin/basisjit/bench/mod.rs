@@ -28,9 +28,6 @@ use crate::kernels::Kernels;
 use crate::timing::seconds_per_call;
 use crate::workload::{Map, Sizes, check_agreement, default_values, random, sample};
 
-/// Between a peer's results and ours.
-const TOLERANCES: [f64; 2] = [1e-11, 2e-5];
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Also write the results here
@@ -164,7 +161,7 @@ impl Bench<'_> {
                 }
             };
             library.device().synchronize()?;
-            check_agreement(&expected, &sample(&self.device, written)?, TOLERANCES)
+            check_agreement(&expected, &sample(&self.device, written)?, work.basis.tolerances())
                 .with_context(|| format!("{name} disagrees on {map:?}"))?;
             peers.push(Peer { name, seconds: seconds_per_call(library.device(), &call)? });
         }

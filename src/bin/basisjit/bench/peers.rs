@@ -38,6 +38,16 @@ impl<T: Scalar> PeerBasis<'_, T> {
             Self::Operator(..) => Family::Operator,
         }
     }
+
+    /// Between a peer's results and ours, in `f64` and `f32`.
+    pub fn tolerances(&self) -> [f64; 2] {
+        let roundings = match self {
+            // A small element's Jacobian is a difference of nearly equal coordinates.
+            Self::Operator(_, cube, medium) => (cube.side * medium.mesh.p.pow(2)) as f64,
+            _ => 0.0,
+        };
+        [1e-11 + roundings * f64::EPSILON, 2e-5 + roundings * f64::from(f32::EPSILON)]
+    }
 }
 
 /// A peer's work on an input and an output, which it borrows.

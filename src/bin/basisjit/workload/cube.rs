@@ -48,9 +48,10 @@ pub struct Cube {
     pub num_nodes: usize,
     pub offsets: Buffer<i32>,
     pub quadrature: Quadrature,
+    /// Elements along each axis.
+    pub side: usize,
     nodes: Nodes,
     is_deterministic: bool,
-    side: usize,
     /// Each element's place in lexicographic order, unless that is their own.
     order: Option<Vec<usize>>,
 }
