@@ -70,7 +70,7 @@ fn the_bake_off_problems_give_their_integrals(device: &Device) {
                 .check::<f64>(device);
         }
     }
-    // Its mesh has more nodes than it has points, so the benchmark cannot check it against libCEED.
+    // Its mesh has more nodes than it has points.
     Case { rule: Rule::Lobatto, ..Case::new(DIFFUSION, shape(3, 2, 2, 1), Stored) }.check::<f64>(device);
 }
 
@@ -90,6 +90,7 @@ fn the_limits_give_their_integrals(device: &Device) {
 fn any_count_of_elements_is_right(device: &Device) {
     let many = 1500 * device.gpu().map_or(2, |gpu| gpu.multiprocessors);
     for num_elem in [0, 1, 31, 32, 33, 129, many + 1] {
+        Case { num_elem, ..Case::new(DIFFUSION, shape(1, 4, 5, 2), Stored) }.check::<f64>(device);
         Case { num_elem, ..Case::new(DIFFUSION, shape(3, 2, 2, 1), Trilinear) }.check::<f64>(device);
         Case { num_elem, ..Case::new(Form::BuiltIn(BuiltIn::VariableDiffusion), shape(2, 5, 6, 1), Stored) }
             .check::<f64>(device);

@@ -34,7 +34,8 @@ fn parameters_and_data_change_one_clone(device: &Device) {
 
 fn dirichlet_unknowns_are_left_alone(device: &Device) {
     let small = Case::new(Form::Reaction, shape(2, 2, 2, 2), Trilinear);
-    for (turn, case) in [coupled(), coupled(), small, small].into_iter().enumerate() {
+    let line = Case::new(Form::Reaction, shape(1, 4, 5, 2), Stored);
+    for (turn, case) in [coupled(), coupled(), small, small, line, line, line].into_iter().enumerate() {
         let components = [Components::Blocked, Components::Interleaved][turn % 2];
         let problem = Case { components, is_deterministic: turn % 3 == 0, ..case }.problem();
         let (len, mut operator) = (problem.num_unknowns(), problem.operator::<f64>(device));
