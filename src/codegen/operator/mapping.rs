@@ -14,10 +14,6 @@ use crate::spec::{OperatorSpec, Shape, Storage};
 const WARP: usize = 32;
 /// A thread takes a whole element if its tile has at most this many bytes, and may be tuned to up to the second.
 const SOLO_BYTES: [usize; 2] = [448, 1024];
-/// By dimension. On longer lines, the nodes that neighbouring threads meet at once are too many sectors apart.
-const MAX_SOLO_P: [usize; 3] = [2, 2, 3];
-/// With stored geometry, larger elements leave too few threads to keep the memory busy.
-const MAX_STORED_SOLO_NODES: usize = 16;
 /// As [`SOLO_BYTES`], for a line of all components, which a thread holds between two sweeps.
 const FUSED_BYTES: [usize; 2] = [512, 1024];
 /// Likewise for the stored geometry of a line, which it holds from its start.
@@ -147,9 +143,10 @@ impl Mapping {
             SharedLayout::unpadded(&Schedule::new(spec, kind, &mapping).phases(), spec.precision).bytes;
         let is_short = mapping.is_fused && demands.point_work() * shape.num_points() <= 2 * MAX_UNROLLED_WORK;
         let [is_solo, can_be_solo] = SOLO_BYTES.map(|most| is_short && elem_bytes <= most);
-        let keeps_busy = form != GeometryForm::Stored || shape.num_nodes() <= MAX_STORED_SOLO_NODES;
-        let coalesces = shape.p <= MAX_SOLO_P[shape.dim - 1];
-        if knobs.switch("solo", is_solo && keeps_busy && coalesces, can_be_solo) {
+        // On longer lines, the nodes that neighbouring threads meet at once are too many sectors apart. With
+        // stored geometry, a hexahedron with P = 3 also leaves too few threads to keep the memory busy.
+        let max_solo_p = if shape.dim == 3 && form != GeometryForm::Stored { 3 } else { 2 };
+        if knobs.switch("solo", is_solo && shape.p <= max_solo_p, can_be_solo) {
             mapping.home = Home::Registers;
             mapping.threads = knobs.pick("threads", 128, [32, 64, 256]);
             mapping.block_elems = mapping.threads;
