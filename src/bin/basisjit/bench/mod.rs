@@ -33,10 +33,10 @@ pub struct Args {
     /// Also write the results here
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
-    /// A built libceed.so to check and time on the same GPU arrays, where it supports the case
+    /// A built libceed.so to check and time on the same values, where it supports the case
     #[arg(long, value_name = "FILE")]
     libceed: Option<PathBuf>,
-    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared, and magma, or ref for points; gen for operator]
+    /// Its back ends, of which the fastest counts [default: /gpu/cuda/shared, and magma, or ref for points; gen for operator; on the CPU, /cpu/self/avx/blocked and xsmm]
     #[arg(long, value_name = "RESOURCES", value_delimiter = ',', requires = "libceed")]
     libceed_backend: Vec<String>,
     /// Check and time cuBLAS too, for dense
@@ -111,7 +111,10 @@ impl Bench<'_> {
 
     /// Bytes read and written in a second.
     fn copy_rate(&self) -> Result<f64> {
-        let source = random::<f64>(&self.device, 2 * default_values(&self.device))?;
+        let source = random::<f64>(
+            &self.device,
+            2 * self.sizes.values(&self.device).max(default_values(&self.device)),
+        )?;
         let mut target = self.device.zeros(source.len())?;
         let seconds = seconds_per_call(&self.device, || Ok(self.device.copy(&source, &mut target)?))?;
         Ok(2.0 * (source.len() * size_of::<f64>()) as f64 / seconds)

@@ -8,7 +8,7 @@ use super::report::{Case, Timing};
 use super::{Bench, bytes};
 use crate::timing::seconds_per_call;
 use crate::values::name_of;
-use crate::workload::{CALLS, Call, Cube, GEOMETRIES, Map, default_values, random};
+use crate::workload::{CALLS, Call, Cube, GEOMETRIES, Map, random};
 
 impl Bench<'_> {
     pub(super) fn operator<T: Scalar>(
@@ -86,7 +86,7 @@ impl Bench<'_> {
     }
 
     pub(super) fn vectors<T: Scalar>(&self, operation: &Operation) -> Result<Vec<Case>> {
-        let (device, len) = (&self.device, self.sizes.num_elem.unwrap_or(default_values(&self.device)));
+        let (device, len) = (&self.device, self.num_elem(1));
         let (mut vectors, x, mut y) =
             (Vectors::new(device)?, random::<T>(device, len)?, random::<T>(device, len)?);
         let half = T::from_f64(0.5);

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::arrays::random_in;
 use super::bases::nodes_for;
 use super::mesh::WAVE;
-use super::{Sizes, default_values, tensor_basis};
+use super::{Sizes, tensor_basis};
 
 pub const GEOMETRIES: [(&str, Geometry); 3] =
     [("affine", Geometry::Affine), ("trilinear", Geometry::Trilinear), ("curved", Geometry::Curved)];
@@ -69,7 +69,7 @@ impl Cube {
     pub fn new(device: &Device, shape: Shape, sizes: &Sizes) -> Result<Self> {
         let Shape { dim, p, q, num_comp } = shape;
         // Elements share their faces' nodes, unless they have only one.
-        let (step, usual) = ((p - 1).max(1), default_values(device) / 4 / num_comp);
+        let (step, usual) = ((p - 1).max(1), sizes.values(device) / 4 / num_comp);
         let root = |count: usize| (count as f64).powf(1.0 / dim as f64);
         let side = (sizes.num_elem.map_or(root(usual) / step as f64, root).round() as usize).max(1);
         let (num_elem, row) = (side.pow(dim as u32), (side - 1) * step + p);

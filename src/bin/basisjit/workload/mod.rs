@@ -33,6 +33,9 @@ pub struct Sizes {
     /// Elements [default: enough for 32 million values on a GPU, 4 million on the CPU; for remap, 5400; for locate, 2 million nodes; for operator, 8 million unknowns on a GPU]
     #[arg(long, value_parser = count())]
     pub num_elem: Option<usize>,
+    /// In place of that, the values that set its default. An operator has a quarter as many unknowns
+    #[arg(long, value_parser = count(), conflicts_with = "num_elem")]
+    pub values: Option<usize>,
     /// Points for each element [default: as many as nodes; for remap, 48]
     #[arg(long, value_parser = count())]
     pub points_per_elem: Option<usize>,
@@ -93,7 +96,11 @@ pub enum Call {
 
 impl Sizes {
     pub fn num_elem(&self, device: &Device, values_per_elem: usize) -> usize {
-        self.num_elem.unwrap_or((default_values(device) / values_per_elem).max(1))
+        self.num_elem.unwrap_or((self.values(device) / values_per_elem).max(1))
+    }
+
+    pub fn values(&self, device: &Device) -> usize {
+        self.values.unwrap_or(default_values(device))
     }
 
     pub fn tensor_elems(&self, device: &Device, shape: Shape) -> usize {

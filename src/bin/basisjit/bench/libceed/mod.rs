@@ -1,7 +1,9 @@
 //! libCEED as the benchmark's peer, loaded from a library that the user has built.
 
+mod blocked;
 mod operator;
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
@@ -13,10 +15,12 @@ use basisjit::{
 };
 use itertools::Itertools;
 
+use self::blocked::Blocked;
 use super::peers::{Call, Library, PeerBasis, Work};
 
 // The values of the enums in libCEED's `ceed/types.h`.
 const SCALAR_FP64: c_int = 1;
+const MEM_HOST: c_int = 0;
 const MEM_DEVICE: c_int = 1;
 const USE_POINTER: c_int = 1;
 const EVAL_INTERP: c_int = 1;
@@ -26,6 +30,8 @@ const EVAL_CURL: c_int = 8;
 /// A line, a triangle and a tetrahedron.
 const SIMPLICES: [c_int; 3] = [1 << 16, 2 << 16 | 1, 3 << 16 | 3];
 const GAUSS: c_int = 0;
+/// That its blocked operators give to a basis.
+const BLOCK_ELEMS: usize = 8;
 
 type Handle = *mut c_void;
 type Destroy = unsafe extern "C" fn(*mut Handle) -> c_int;
@@ -77,8 +83,17 @@ pub struct Backend {
 struct Objects<'a> {
     backend: &'a Backend,
     basis: Handle,
-    /// The input, the output and the points' coordinates.
+    /// The output, the input and the points' coordinates.
     vectors: [Handle; 3],
+}
+
+/// How it applies its basis.
+struct Mode {
+    adds: bool,
+    transposed: bool,
+    eval: c_int,
+    /// Of each element's points, if they are arbitrary.
+    counts: Option<Vec<c_int>>,
 }
 
 /// Makes libCEED return its errors. By default it aborts, even for a back end that it was built without.
@@ -103,6 +118,9 @@ pub fn load(
     let mut backends = Vec::new();
     for family in families.unique() {
         let (first, other) = match family {
+            Family::Tensor | Family::Dense | Family::Points | Family::Operator if !device.is_cuda() => {
+                ("/cpu/self/avx/blocked", Some("/cpu/self/xsmm/blocked"))
+            }
             Family::Tensor | Family::Dense => ("/gpu/cuda/shared", Some("/gpu/cuda/magma")),
             Family::Points => ("/gpu/cuda/shared", Some("/gpu/cuda/ref")),
             Family::Operator => ("/gpu/cuda/gen", None),
@@ -158,18 +176,24 @@ impl Api {
 
 impl Backend {
     fn new(api: &Rc<Api>, resource: &str, family: Family, device: &Device) -> Result<Self> {
-        // Its CPU back ends store elements fastest, so they cannot share the arrays.
-        let gpu = device.gpu().context("libCEED is timed only on a GPU, and the device is the CPU")?;
-        ensure!(resource.starts_with("/gpu/cuda/"), "{resource} is not one of libCEED's CUDA back ends");
-        let (mut ceed, c_resource) =
-            (null_mut(), CString::new(format!("{resource}:device_id={}", gpu.ordinal))?);
+        let (prefix, kind) = if device.is_cuda() { ("/gpu/cuda/", "CUDA") } else { ("/cpu/self/", "CPU") };
+        ensure!(resource.starts_with(prefix), "{resource} is not one of libCEED's {kind} back ends");
+        let choice = device.gpu().map(|gpu| format!(":device_id={}", gpu.ordinal)).unwrap_or_default();
+        let (mut ceed, c_resource) = (null_mut(), CString::new(format!("{resource}{choice}"))?);
         // SAFETY: the arguments are valid. The default stream, where libCEED works, always exists.
         let device = unsafe {
             let status = (api.init)(c_resource.as_ptr(), &mut ceed);
             ensure!(status == 0, "libCEED cannot start its back end {resource}");
-            device.with_stream(null_mut())?
+            if device.is_cuda() { device.with_stream(null_mut())? } else { device.clone() }
         };
         Ok(Self { api: Rc::clone(api), ceed, name: format!("libceed:{resource}"), family, device })
+    }
+
+    /// Lends it an array on the device.
+    unsafe fn set_array<T>(&self, vector: Handle, array: *mut T) -> Result<()> {
+        let memory = if self.device.is_cuda() { MEM_DEVICE } else { MEM_HOST };
+        // SAFETY: the caller vouches for both.
+        self.check(unsafe { (self.api.set_array)(vector, memory, USE_POINTER, array.cast()) })
     }
 
     /// Gives the mode that evaluates its derivative.
@@ -253,52 +277,96 @@ impl<T: Scalar> Library<T> for Backend {
         {
             return Ok(None);
         }
-        let to_read = |view: View<'_, T>| (view.as_ptr().cast_mut(), view.len());
-        let (mut arrays, mut counts) = (vec![to_read(input), (output.as_mut_ptr(), output.len())], None);
+        let mut inputs = vec![input];
+        let mut points_per_elem = None;
         if let PeerBasis::AtPoints(shape, coords) = work.basis {
-            arrays.push(to_read(coords));
-            counts = Some(vec![(coords.len() / shape.dim / work.num_elem) as c_int; work.num_elem]);
+            inputs.push(coords);
+            points_per_elem = Some(coords.len() / shape.dim / work.num_elem);
         }
-        ensure!(arrays.iter().all(|&(_, len)| len <= c_int::MAX as usize), "its indices have 32 bits");
+        let mut lens = inputs.iter().map(View::len).chain([output.len()]);
+        ensure!(lens.all(|len| len <= c_int::MAX as usize), "its indices have 32 bits");
         let mut objects = Objects { backend: self, basis: null_mut(), vectors: [null_mut(); 3] };
         let derivative = self.create_basis(&work.basis, &mut objects.basis)?;
+        let mode = Mode {
+            adds,
+            transposed,
+            eval: if work.is_derivative { derivative } else { EVAL_INTERP },
+            counts: points_per_elem.map(|count| vec![count as c_int; work.num_elem]),
+        };
+        if !self.device.is_cuda() {
+            return objects.in_blocks(work, mode, &inputs, output).map(Some);
+        }
+        let arrays = inputs.iter().map(|view| (view.as_ptr().cast_mut(), view.len()));
+        let arrays = [(output.as_mut_ptr(), output.len())].into_iter().chain(arrays);
         for (vector, (pointer, len)) in objects.vectors.iter_mut().zip(arrays) {
             // SAFETY: the call borrows the arrays, and libCEED does not write its input.
             unsafe {
                 self.check((self.api.create_vector)(self.ceed, len as isize, vector))?;
-                self.check((self.api.set_array)(*vector, MEM_DEVICE, USE_POINTER, pointer.cast()))?;
+                self.set_array(*vector, pointer)?;
             }
         }
-
-        let (adds, transposed, num_elem) =
-            (usize::from(adds), c_int::from(transposed), work.num_elem as c_int);
-        let eval = if work.is_derivative { derivative } else { EVAL_INTERP };
-        Ok(Some(Box::new(move || {
-            let (basis, [input, output, coords]) = objects.handles();
-            // SAFETY: the handles are live, and there is a count for each element.
-            self.check(unsafe {
-                match &counts {
-                    None => self.api.apply[adds](basis, num_elem, transposed, eval, input, output),
-                    Some(counts) => self.api.apply_at_points[adds](
-                        basis,
-                        num_elem,
-                        counts.as_ptr(),
-                        transposed,
-                        eval,
-                        coords,
-                        input,
-                        output,
-                    ),
-                }
-            })
-        })))
+        let num_elem = work.num_elem;
+        Ok(Some(Box::new(move || objects.apply(&mode, num_elem))))
     }
 }
 
-impl Objects<'_> {
-    /// A closure that calls this owns all of the objects, and not just copies of the handles.
-    fn handles(&self) -> (Handle, [Handle; 3]) {
-        (self.basis, self.vectors)
+impl<'a> Objects<'a> {
+    /// It works on copies of the arrays. Only the first call gives its results back, so the others time libCEED alone.
+    fn in_blocks<T: Scalar>(
+        mut self,
+        work: &Work<'_, T>,
+        mode: Mode,
+        inputs: &[View<'_, T>],
+        output: ViewMut<'a, T>,
+    ) -> Result<Call<'a>> {
+        let (Backend { api, ceed, device, .. }, num_elem) = (self.backend, work.num_elem);
+        // At points, it takes a single element.
+        let (block_elems, nodes, points) = match (&work.basis, &mode.counts) {
+            (PeerBasis::Dense(_, spec), _) => (BLOCK_ELEMS, spec.p, spec.q),
+            (PeerBasis::Tensor(shape), _) => (BLOCK_ELEMS, shape.num_nodes(), shape.num_points()),
+            (PeerBasis::AtPoints(shape, _), Some(counts)) => (1, shape.num_nodes(), counts[0] as usize),
+            _ => unreachable!("an operator makes its own blocks"),
+        };
+        let lens = if mode.transposed { [nodes, points, points] } else { [points, nodes, points] };
+        let plain = [Ok(vec![T::default(); output.len()])].into_iter();
+        let plain = plain.chain(inputs.iter().map(|&view| device.download(view)));
+        let mut arrays = Vec::new();
+        for ((plain, len), vector) in plain.zip(lens).zip(&mut self.vectors) {
+            let array = Blocked::new(bytemuck::cast_slice(&plain?), num_elem, block_elems, len);
+            let len = block_elems * array.elem_len();
+            // SAFETY: the context is live.
+            self.backend.check(unsafe { (api.create_vector)(*ceed, len as isize, vector) })?;
+            arrays.push((array.elem_len(), array));
+        }
+        let results = Cell::new(Some(output));
+        Ok(Box::new(move || {
+            for elems in arrays[0].1.blocks() {
+                for ((elem_len, array), vector) in arrays.iter().zip(self.vectors) {
+                    // SAFETY: a whole block follows, and the arrays outlive the vectors' use.
+                    unsafe { self.backend.set_array(vector, array.as_ptr().add(elems.start * elem_len)) }?;
+                }
+                self.apply(&mode, elems.len())?;
+            }
+            let copy_back =
+                |output| Ok(device.copy(bytemuck::cast_slice::<_, T>(&arrays[0].1.to_plain()), output)?);
+            results.take().map_or(Ok(()), copy_back)
+        }))
+    }
+
+    fn apply(&self, mode: &Mode, num_elem: usize) -> Result<()> {
+        let Self { backend, basis, vectors: [output, input, coords] } = *self;
+        let (adds, transposed, num_elem) =
+            (usize::from(mode.adds), mode.transposed.into(), num_elem as c_int);
+        // SAFETY: the handles are live, and there is a count for each element.
+        backend.check(unsafe {
+            match &mode.counts {
+                None => backend.api.apply[adds](basis, num_elem, transposed, mode.eval, input, output),
+                Some(counts) => {
+                    let apply = backend.api.apply_at_points[adds];
+                    apply(basis, num_elem, counts.as_ptr(), transposed, mode.eval, coords, input, output)
+                }
+            }
+        })
     }
 }
 

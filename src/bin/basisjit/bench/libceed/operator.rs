@@ -1,17 +1,16 @@
 //! libCEED's fused operators. They store their geometric factors, whatever the mesh.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::null_mut;
 
 use anyhow::{Context, Result, ensure};
 use basisjit::{BuiltIn, Components, OperatorSpec, Quadrature, Scalar, Shape, Update, View};
 use tempfile::NamedTempFile;
 
-use super::{Backend, Destroy, EVAL_GRAD, Handle, MEM_DEVICE, USE_POINTER};
+use super::{Backend, Destroy, EVAL_GRAD, Handle, MEM_HOST};
 use crate::bench::peers::Call;
 use crate::workload::{Cube, Medium};
 
-const MEM_HOST: c_int = 0;
 const COPY_VALUES: c_int = 0;
 const EVAL_NONE: c_int = 0;
 const EVAL_WEIGHT: c_int = 16;
@@ -56,7 +55,7 @@ macro_rules! create {
 }
 
 impl Backend {
-    /// None unless its gallery has the physics, or that is elasticity in 3D.
+    /// None unless its gallery has the physics, or that is elasticity in 3D on a GPU.
     pub(super) fn bind_operator<'a, T: Scalar>(
         &'a self,
         (spec, cube, medium): (&OperatorSpec, &Cube, &Medium<T>),
@@ -64,7 +63,7 @@ impl Backend {
         vectors: [View<'a, T>; 2],
     ) -> Result<Option<Call<'a>>> {
         // In 3D, `/gpu/cuda/gen` reads an element's nodes into an array that is sized for its points.
-        let overruns = |p| cube.shape.dim == 3 && p > cube.shape.q;
+        let overruns = |p| self.device.is_cuda() && cube.shape.dim == 3 && p > cube.shape.q;
         ensure!(!overruns(cube.shape.p), "in 3D it is wrong for P > Q");
         let unfused = overruns(medium.mesh.p)
             .then(|| Backend::new(&self.api, "/gpu/cuda/ref", self.family, &self.device))
@@ -164,7 +163,9 @@ impl<'a> Objects<'a> {
                 let names = [format!("Poisson{dim}DBuild"), format!("{vector}Poisson{dim}DApply")];
                 (dim * (dim + 1) / 2, self.gallery(names)?, [c"du", c"dv"])
             }
-            (Some(BuiltIn::Elasticity), 3) => (10, self.elasticity(&medium.params)?, [c"du", c"dv"]),
+            (Some(BuiltIn::Elasticity), 3) if self.backend.device.is_cuda() => {
+                (10, self.elasticity(&medium.params)?, [c"du", c"dv"])
+            }
             _ => return Ok(None),
         };
         Ok(Some(Functions { num_factors, build, apply, fields }))
@@ -216,9 +217,8 @@ impl<'a> Objects<'a> {
     }
 
     unsafe fn vector<T: Scalar>(&mut self, view: View<'_, T>) -> Result<Handle> {
-        let (vector, pointer) =
-            (create!(self, "Vector" "", view.len() as isize => isize), view.as_ptr().cast_mut().cast());
-        call!(self.backend, "CeedVectorSetArray", vector => Handle, MEM_DEVICE => c_int, USE_POINTER => c_int, pointer => *mut c_void)?;
+        let vector = create!(self, "Vector" "", view.len() as isize => isize);
+        self.backend.set_array(vector, view.as_ptr().cast_mut())?;
         Ok(vector)
     }
 
