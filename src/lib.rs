@@ -71,7 +71,7 @@ mod spec;
 pub use basis::{DenseBasis, DenseTables, Nodes, Quadrature, Tables, TensorBasis};
 pub use codegen::{Arch, Choices, Kernel, Knob};
 pub use cuda::{GpuInfo, driver_version, gpus};
-pub use device::{Buffer, Device, Vectors, View, ViewMut};
+pub use device::{Buffer, CpuOptions, Device, Vectors, View, ViewMut};
 #[cfg(feature = "mpi")]
 pub use distributed::{DistributedLocator, DistributedPoints};
 pub use element::{CellQuadrature, Element, Space};

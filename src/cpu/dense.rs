@@ -1,54 +1,131 @@
-//! A non-tensor basis on the CPU: the 1D contraction, with the whole table.
+//! A non-tensor basis on the CPU: one matrix product, with a column for each element and component.
 
-use super::contraction::{LANES, Sizes, contract};
+use std::ops::Range;
+
+use super::Cpu;
+use super::lookahead::Lookahead;
+use super::products::{Columns, Multiply, Panel};
+use super::threads::{Shared, Threads, moving};
 use crate::math::Matrix;
 use crate::spec::{DenseSpec, Direction, Layout, Scalar, Update};
 
+/// A tile's inputs and outputs should stay in the first level of the cache, beside a panel.
+const TILE_BYTES: usize = 12_000;
+/// Every routine's count of columns divides it.
+const TILE_STEP: usize = 24;
+const CACHE_LINE_BYTES: usize = 64;
+
 pub(crate) struct DenseKernel<T> {
     spec: DenseSpec,
-    /// A row for each output.
     table: Vec<T>,
+    /// With their slices of the output.
+    panels: Vec<(usize, Panel, Multiply<T>)>,
+    tile_columns: usize,
+    /// Of the lookahead, in a whole tile.
+    steps: usize,
 }
 
 impl<T: Scalar> DenseKernel<T> {
-    pub fn new(spec: &DenseSpec, table: &Matrix) -> Self {
-        let rounded = |table: &Matrix| table.values().iter().copied().map(T::from_f64).collect();
-        let table = match spec.direction {
-            Direction::Forward => rounded(table),
-            Direction::Transpose => rounded(&table.transposed()),
-        };
-        Self { spec: *spec, table }
+    /// The matrix has a row for each point of each slice.
+    pub fn new(cpu: Cpu, spec: &DenseSpec, matrix: &Matrix) -> Self {
+        let (direction, (num_inputs, num_outputs)) = (spec.direction, spec.column_lens());
+        let slice_len = direction.order(spec.p, spec.q).1;
+        let products = cpu.products::<T>(slice_len);
+        let (lanes, num_vectors) = (products.lanes, slice_len.div_ceil(products.lanes));
+        let num_panels = num_vectors.div_ceil(products.max_vectors);
+        let tile_columns =
+            (TILE_BYTES / ((num_inputs + num_outputs) * size_of::<T>() * TILE_STEP)).max(1) * TILE_STEP;
+
+        let mut table: Vec<T> =
+            Vec::with_capacity(num_outputs / slice_len * num_vectors * lanes * num_inputs + CACHE_LINE_BYTES);
+        table.resize(table.as_ptr().align_offset(CACHE_LINE_BYTES).min(CACHE_LINE_BYTES), T::default());
+        let (mut panels, mut steps) = (Vec::new(), 0);
+        for (slice, index) in itertools::iproduct!(0..num_outputs / slice_len, 0..num_panels) {
+            // The last panel is never the smaller, so the vectors that overlap are in one.
+            let vectors = index * num_vectors / num_panels..(index + 1) * num_vectors / num_panels;
+            let outputs = std::array::from_fn(|l| ((vectors.start + l) * lanes).min(slice_len - lanes));
+            let ((routine, at_once), start) = ((products.multiply)(vectors.len()), table.len());
+            for (input, first) in itertools::iproduct!(0..num_inputs, &outputs[..vectors.len()]) {
+                table.extend((slice * slice_len + first..).take(lanes).map(|output| {
+                    let (node, point) = direction.order(input, output);
+                    T::from_f64(matrix.at(point, node))
+                }));
+            }
+            panels.push((slice, Panel { start, outputs }, routine));
+            steps += tile_columns / at_once;
+        }
+        Self { spec: *spec, table, panels, tile_columns, steps }
     }
 
-    pub fn apply(&self, input: &[T], output: &mut [T], num_elem: usize) {
-        let DenseSpec { p, q, num_comp, node_stride, point_stride, direction, layout, update, .. } =
-            self.spec;
-        let ((cols, rows), num_columns) = (self.spec.column_lens(), num_comp * num_elem);
-        let nodal = |column: usize, _| match layout {
-            Layout::CompMajor => column * node_stride,
-            Layout::ElemMajor => (column % num_elem * num_comp + column / num_elem) * node_stride,
-        };
-        let at_points = |column: usize, slice: usize| (slice * num_columns + column) * point_stride;
-        type Start<'a> = &'a dyn Fn(usize, usize) -> usize;
-        let ((input_start, input_len), (output_start, output_len)) =
-            direction.order((&nodal as Start, p), (&at_points, q));
+    /// The arrays have been counted.
+    pub fn apply(&self, threads: Threads, input: &[T], output: &mut [T], num_elem: usize) {
+        let DenseSpec { num_comp, layout, .. } = self.spec;
+        let (each_input, each_output) = self.spec.values_per_elem();
+        assert_eq!((input.len(), output.len()), (num_elem * each_input, num_elem * each_output));
+        // Components that interleave are taken in turn, and others are just further columns.
+        let num_sets = if layout == Layout::ElemMajor { num_comp } else { 1 };
+        let (num_columns, (num_inputs, num_outputs)) =
+            (num_elem * num_comp / num_sets, self.spec.column_lens());
+        let nanos = moving::<T>(num_inputs + num_outputs + num_inputs * num_outputs / 6);
+        let looks_ahead = Lookahead::is_needed((input.len() + output.len()) * size_of::<T>());
+        let (output, num_tiles) = (Shared::new(output), num_columns.div_ceil(self.tile_columns));
+        threads.split(num_tiles, nanos * (self.tile_columns.min(num_columns) * num_sets) as f64, &|tiles| {
+            let end = num_columns.min(tiles.end * self.tile_columns);
+            let arrays = (input.as_ptr(), output.as_ptr());
+            // SAFETY: the arrays have these columns, which no other thread has.
+            unsafe {
+                self.run(arrays, tiles.start * self.tile_columns..end, [num_columns, num_sets], looks_ahead)
+            };
+        });
+    }
 
-        let zeros = [T::default(); LANES];
-        let (mut inputs, mut outputs) = (vec![zeros; cols], vec![zeros; rows]);
-        for first in (0..num_columns).step_by(LANES) {
-            let columns = || (first..num_columns.min(first + LANES)).enumerate();
-            for (slice, inputs) in inputs.chunks_mut(input_len).enumerate() {
-                for (lane, column) in columns() {
-                    let values = &input[input_start(column, slice)..];
-                    inputs.iter_mut().zip(values).for_each(|(lanes, &value)| lanes[lane] = value);
+    unsafe fn run(
+        &self,
+        (input, output): (*const T, *mut T),
+        columns: Range<usize>,
+        [num_columns, num_sets]: [usize; 2],
+        looks_ahead: bool,
+    ) {
+        let DenseSpec { p, q, q_comp, node_stride, point_stride, direction, update, .. } = self.spec;
+        let slice_stride = num_sets * num_columns * point_stride;
+        let strides = direction
+            .order([num_sets * node_stride, node_stride], [point_stride, num_columns * point_stride]);
+        let offset = |[column_stride, set_stride]: [usize; 2], column: usize, set: usize| {
+            column * column_stride + set * set_stride
+        };
+        let ((num_slices, slice_len), _) = direction.order((1, p), (q_comp, q));
+        let (nodal, at_points) = if direction == Direction::Forward {
+            (input, output.cast_const())
+        } else {
+            (output.cast_const(), input)
+        };
+        for first in columns.clone().step_by(self.tile_columns) {
+            for set in 0..num_sets {
+                let (mut ahead, next) = (Lookahead::default(), first + self.tile_columns);
+                if looks_ahead && next < num_columns {
+                    let share = self.tile_columns * node_stride;
+                    let slices = (0..q_comp).map(|slice| {
+                        let start = slice * slice_stride + (set * num_columns + next) * point_stride;
+                        (at_points.wrapping_add(start), self.tile_columns * point_stride)
+                    });
+                    let nodes = (nodal.wrapping_add(next * num_sets * node_stride + set * share), share);
+                    ahead = Lookahead::new(slices.chain([nodes]), self.steps);
                 }
-            }
-            outputs.fill(zeros);
-            contract(Sizes { outer: 1, rows, cols, inner: 1 }, &self.table, &inputs, &mut outputs);
-            for (slice, outputs) in outputs.chunks(output_len).enumerate() {
-                for (lane, column) in columns() {
-                    for (value, lanes) in output[output_start(column, slice)..].iter_mut().zip(outputs) {
-                        *value = if update == Update::Add { *value + lanes[lane] } else { lanes[lane] };
+                for (slice, panel, routine) in &self.panels {
+                    // SAFETY: the caller vouches for the columns.
+                    unsafe {
+                        let tile = Columns {
+                            count: self.tile_columns.min(columns.end - first),
+                            input: input.add(offset(strides.0, first, set)),
+                            input_stride: strides.0[0],
+                            num_slices,
+                            slice_len,
+                            slice_stride,
+                            output: output.add(offset(strides.1, first, set) + slice * slice_stride),
+                            output_stride: strides.1[0],
+                            adds: update == Update::Add,
+                        };
+                        routine(panel, self.table.as_ptr(), &tile, &mut ahead);
                     }
                 }
             }

@@ -1,27 +1,38 @@
 //! The kernels of the CPU device.
 
+mod colours;
 mod contraction;
 mod dense;
-mod functions;
+mod engine;
+mod lines;
 mod locate;
+mod lookahead;
+mod number;
 mod operator;
-mod point_set;
 mod points;
+mod products;
 mod remap;
 mod restriction;
+mod scratch;
+mod simd;
 mod sort;
 mod sweeps;
 mod tensor;
+mod threads;
+mod transposition;
+pub(crate) mod vectors;
 
+pub(crate) use colours::Colours;
 pub(crate) use dense::DenseKernel;
+pub(crate) use engine::Cpu;
 #[cfg(feature = "mpi")]
 pub(crate) use locate::Directory;
 pub(crate) use locate::{Findings, Locator};
 pub(crate) use operator::{
     Compiled, Kept, OperatorKernel, Origins, Surveyor, Unknowns, arrange, store_factors,
 };
-pub(crate) use point_set::PointSet;
-pub(crate) use points::PointKernel;
-pub(crate) use remap::{RemapKernel, pack_targets};
+pub(crate) use points::{PointCall, PointKernel, PointSet, point_metric};
+pub(crate) use remap::{RemapKernel, Remapper, pack_targets};
 pub(crate) use restriction::{check_offsets, gather, sum, transpose_offsets};
 pub(crate) use tensor::{TensorKernel, WeightsKernel};
+pub(crate) use threads::Threads;

@@ -1,8 +1,19 @@
-//! Remapping to points and levels, a column at a time and in `f64`.
+//! Remapping to points and levels. The SIMD lanes take levels.
 
-use super::point_set::from_base;
-use super::points::write;
-use crate::spec::{Columns, FaultKind, Faults, Integer, LevelCounts, RemapSpec, Scalar, Target, Update};
+use std::ops::Range;
+
+use super::lookahead::prefetch;
+use super::points::{from_base, write};
+use super::products::Term;
+use super::scratch::with_scratch;
+use super::threads::{Shared, moving};
+use super::{Cpu, sort};
+use crate::spec::{
+    Columns, FaultKind, Faults, Integer, LevelCounts, MAX_POINTS_1D, RemapSpec, Scalar, Target, Update,
+};
+
+/// Points whose columns are held at once. Their values at one target fill a few cache lines.
+const TILE: usize = 32;
 
 /// Checks the caller's levels and ξ.
 pub(crate) fn pack_targets<T: Scalar, I: Integer>(
@@ -27,10 +38,27 @@ pub(crate) fn pack_targets<T: Scalar, I: Integer>(
     xi.iter().enumerate().map(pack).collect()
 }
 
+/// The horizontal side of a remapping.
+pub(crate) struct Remapper<T> {
+    columns: Columns<T>,
+    /// The points that have an element, sorted by it.
+    located: Vec<u32>,
+}
+
+impl<T> Remapper<T> {
+    pub fn new(columns: Columns<T>) -> Self {
+        let elem = |point: &u32| columns.elems[*point as usize];
+        let mut located = (0..columns.elems.len() as u32).filter(|point| elem(point) >= 0).collect();
+        sort::sort_by_key(&mut located, |point| elem(point) as u32);
+        Self { columns, located }
+    }
+}
+
 /// One remapping with one list of targets.
 pub(crate) struct RemapKernel<'a, T> {
+    pub cpu: Cpu,
     pub spec: RemapSpec,
-    pub columns: &'a Columns<T>,
+    pub remapper: &'a Remapper<T>,
     pub counts: LevelCounts,
     pub targets: &'a [Target<T>],
 }
@@ -38,78 +66,145 @@ pub(crate) struct RemapKernel<'a, T> {
 impl<T: Scalar> RemapKernel<'_, T> {
     /// One field, from its first value, to `values[z][point]`.
     pub fn forward(&self, field: &[T], elem_stride: usize, values: &mut [T], fill: T) {
-        let (num_points, mut nodes) = (self.columns.elems.len(), Vec::new());
-        // With many targets, most levels are wanted, and whole columns are contiguous.
-        let mut column = vec![
-            0.0;
-            if 4 * self.counts.num_targets >= self.counts.num_levels {
-                self.counts.num_levels
-            } else {
-                0
-            }
-        ];
-        for point in 0..num_points {
-            let is_located = self.find_nodes(point, elem_stride, &mut nodes);
-            column.fill(0.0);
-            for &(first, weight) in &nodes {
-                column.iter_mut().zip(&field[first..]).for_each(|(sum, &node)| *sum += weight * node.into());
-            }
-            let at_level = |level: usize| {
-                column.get(level).copied().unwrap_or_else(|| {
-                    nodes.iter().map(|&(first, weight)| weight * field[first + level].into()).sum()
-                })
-            };
-            for (z, value) in values[point..].iter_mut().step_by(num_points).enumerate() {
-                match self.levels(z, point).filter(|_| is_located) {
-                    Some(levels) => write(
-                        self.spec.update,
-                        value,
-                        levels.iter().map(|&(level, weight)| weight * at_level(level)).sum(),
-                    ),
-                    None if self.spec.update == Update::Overwrite => *value = fill,
-                    None => {}
+        let (elems, LevelCounts { num_levels, num_targets, .. }) =
+            (&self.remapper.columns.elems, self.counts);
+        let (values, combine) = (Shared::new(values), self.cpu.products::<T>(num_levels).combine);
+        let run = |points: Range<usize>, columns: &mut [T], terms: &mut [Term<T>]| {
+            for (point, column) in points.clone().zip(columns.chunks_exact_mut(num_levels)) {
+                let Ok(elem) = usize::try_from(elems[point]) else { continue };
+                let (nodes, terms) = (
+                    &field[elem * elem_stride..][..self.spec.num_nodes() * num_levels],
+                    self.terms(point, terms),
+                );
+                if terms.is_empty() {
+                    column.fill(T::default());
+                } else if 16 * num_targets >= num_levels {
+                    // SAFETY: the terms name the element's nodes, and the vectors fit a column.
+                    unsafe { combine(terms, nodes.as_ptr(), column) };
+                } else {
+                    for (level, _) in
+                        (0..num_targets).filter_map(|z| self.target(z, point).levels()).flatten()
+                    {
+                        column[level] = terms
+                            .iter()
+                            .fold(T::default(), |sum, &(first, weight)| sum + weight * nodes[first + level]);
+                    }
                 }
             }
-        }
+            for z in 0..num_targets {
+                // SAFETY: no other thread has these points.
+                let row =
+                    unsafe { values.slice(z * elems.len() + points.start..z * elems.len() + points.end) };
+                // There are too many rows for the processor's own prefetchers.
+                (0..size_of_val(row))
+                    .step_by(64)
+                    .for_each(|byte| prefetch(row.as_ptr_range().end.addr() + byte));
+                let triples =
+                    row.iter_mut().zip(&elems[points.clone()]).zip(columns.chunks_exact(num_levels));
+                let put = |((value, &elem), column): ((&mut T, &i32), &[T]),
+                           levels: Option<[(usize, f64); 2]>| match levels {
+                    Some([(low, a), (high, b)]) if elem >= 0 => {
+                        write(self.spec.update, value, a * column[low].into() + b * column[high].into());
+                    }
+                    _ if self.spec.update == Update::Overwrite => *value = fill,
+                    _ => {}
+                };
+                if self.counts.num_columns.is_some() {
+                    triples
+                        .zip(points.clone())
+                        .for_each(|(triple, point)| put(triple, self.target(z, point).levels()));
+                } else {
+                    let levels = self.targets[z].levels();
+                    triples.for_each(|triple| put(triple, levels));
+                }
+            }
+        };
+        self.cpu.threads.split(elems.len().div_ceil(TILE), TILE as f64 * self.nanos(), &|tiles| {
+            let mut terms = [(0, T::default()); MAX_POINTS_1D * MAX_POINTS_1D];
+            with_scratch(TILE * num_levels, |columns| {
+                tiles.for_each(|tile| {
+                    run(tile * TILE..elems.len().min((tile + 1) * TILE), columns, &mut terms)
+                });
+            });
+        });
     }
 
     /// Adds to one field.
     pub fn transpose(&self, values: &[T], field: &mut [T], elem_stride: usize) {
-        let (num_points, mut nodes, mut column) =
-            (self.columns.elems.len(), Vec::new(), vec![0.0; self.counts.num_levels]);
-        for point in 0..num_points {
-            self.find_nodes(point, elem_stride, &mut nodes);
-            column.fill(0.0);
-            for (z, &value) in values[point..].iter().step_by(num_points).enumerate() {
-                self.levels(z, point)
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(level, weight)| column[level] += weight * value.into());
+        let (Remapper { columns: Columns { elems, weights }, located }, num_levels) =
+            (self.remapper, self.counts.num_levels);
+        let (field, combine, p) =
+            (Shared::new(field), self.cpu.products::<T>(num_levels).combine, self.spec.p);
+        let run = |points: &[u32], sum: &mut [T], columns: &mut [T]| {
+            columns[..points.len() * num_levels].fill(T::default());
+            for (z, row) in values.chunks_exact(elems.len()).enumerate() {
+                for (&point, column) in points.iter().zip(columns.chunks_exact_mut(num_levels)) {
+                    for (level, weight) in self.target(z, point as usize).levels().into_iter().flatten() {
+                        write(Update::Add, &mut column[level], weight * row[point as usize].into());
+                    }
+                }
             }
-            for &(first, weight) in &nodes {
-                field[first..]
-                    .iter_mut()
-                    .zip(&column)
-                    .for_each(|(node, value)| write(Update::Add, node, weight * value));
+            let (mut terms, start) =
+                ([(0, T::default()); TILE], elems[points[0] as usize] as usize * elem_stride);
+            for (node, (j, i)) in itertools::iproduct!(0..self.spec.num_nodes() / p, 0..p).enumerate() {
+                let mut len = 0;
+                for (index, &point) in points.iter().enumerate() {
+                    let weight = self.weight(&weights[point as usize * self.spec.point_weights()..], [i, j]);
+                    terms[len] = (index * num_levels, weight);
+                    len += usize::from(weight != T::default());
+                }
+                if len > 0 {
+                    // SAFETY: the terms name the points' columns, the vectors fit one, and no other thread has this element.
+                    let levels = unsafe {
+                        combine(&terms[..len], columns.as_ptr(), sum);
+                        field.slice(start + node * num_levels..start + (node + 1) * num_levels)
+                    };
+                    levels.iter_mut().zip(&*sum).for_each(|(level, &sum)| *level += sum);
+                }
+            }
+        };
+        let are_together = |a: &u32, b: &u32| elems[*a as usize] == elems[*b as usize];
+        // A thread takes the elements whose first points are in its share.
+        let next_elem = |index: usize| match index.checked_sub(1) {
+            Some(before) => {
+                index + located[index..].partition_point(|point| are_together(point, &located[before]))
+            }
+            None => 0,
+        };
+        self.cpu.threads.split(located.len(), self.nanos(), &|share| {
+            with_scratch((1 + TILE) * num_levels, |scratch| {
+                let (sum, columns) = scratch.split_at_mut(num_levels);
+                let cells = located[next_elem(share.start)..next_elem(share.end)].chunk_by(are_together);
+                cells.flat_map(|cell| cell.chunks(TILE)).for_each(|points| run(points, sum, columns));
+            });
+        });
+    }
+
+    /// The nodes that have any weight, so that a NaN at another does not spread.
+    fn terms<'a>(&self, point: usize, terms: &'a mut [Term<T>]) -> &'a [Term<T>] {
+        let (p, weights) = (self.spec.p, &self.remapper.columns.weights[point * self.spec.point_weights()..]);
+        let mut len = 0;
+        for j in 0..if self.spec.dim > 1 { p } else { 1 } {
+            for i in 0..p {
+                terms[len] = ((j * p + i) * self.counts.num_levels, self.weight(weights, [i, j]));
+                len += usize::from(terms[len].1 != T::default());
             }
         }
+        &terms[..len]
     }
 
-    /// Lists the first level and the weight of each node that has any. False if the point has no element.
-    fn find_nodes(&self, point: usize, elem_stride: usize, nodes: &mut Vec<(usize, f64)>) -> bool {
-        nodes.clear();
-        let Ok(elem) = usize::try_from(self.columns.elems[point]) else { return false };
-        let (p, weights) = (self.spec.p, &self.columns.weights[point * self.spec.point_weights()..]);
-        let weight = |node: usize| {
-            weights[node % p].into() * if self.spec.dim > 1 { weights[p + node / p].into() } else { 1.0 }
-        };
-        let all = (0..self.spec.num_nodes())
-            .map(|node| (elem * elem_stride + node * self.counts.num_levels, weight(node)));
-        nodes.extend(all.filter(|&(_, weight)| weight != 0.0));
-        true
+    #[inline(always)]
+    fn weight(&self, of_point: &[T], [i, j]: [usize; 2]) -> T {
+        if self.spec.dim > 1 { of_point[i] * of_point[self.spec.p + j] } else { of_point[i] }
     }
 
-    fn levels(&self, z: usize, point: usize) -> Option<[(usize, f64); 2]> {
-        self.targets[self.counts.num_columns.map_or(z, |columns| z * columns + point)].levels()
+    #[inline(always)]
+    fn target(&self, z: usize, point: usize) -> &Target<T> {
+        &self.targets[self.counts.num_columns.map_or(z, |columns| z * columns + point)]
+    }
+
+    /// Roughly, for each point.
+    fn nanos(&self) -> f64 {
+        moving::<T>(self.spec.num_nodes() * self.counts.num_levels / 4 + 4 * self.counts.num_targets)
     }
 }

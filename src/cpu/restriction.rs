@@ -1,5 +1,9 @@
 //! Between a global vector and its elements' nodes.
 
+use std::ops::Range;
+
+use super::threads::{Shared, moving};
+use super::{Colours, Threads};
 use crate::spec::{FaultKind, Faults, Integer, RestrictionShape, Scalar, Update};
 
 pub(crate) fn check_offsets<I: Integer>(
@@ -31,41 +35,83 @@ pub(crate) fn transpose_offsets(num_nodes: usize, offsets: &[i32]) -> [Vec<i32>;
 }
 
 pub(crate) fn gather<T: Scalar>(
-    shape: &RestrictionShape,
-    offsets: &[i32],
+    threads: Threads,
+    (shape, offsets): (&RestrictionShape, &[i32]),
     update: Update,
     global: &[T],
     local: &mut [T],
 ) {
-    match update {
-        Update::Overwrite => for_each_pair(shape, offsets, |from, to| local[to] = global[from]),
-        Update::Add => for_each_pair(shape, offsets, |from, to| local[to] += global[from]),
-    }
+    let local = Shared::new(local);
+    threads.split(shape.num_elem, nanos::<T>(shape), &|elems| {
+        for_each_part((shape, offsets), elems, |range, unknowns| {
+            // SAFETY: no other thread has this element.
+            let pairs = unsafe { local.slice(range) }.iter_mut().zip(unknowns.iter());
+            match update {
+                Update::Overwrite => pairs.for_each(|(value, unknown)| *value = global[unknown]),
+                Update::Add => pairs.for_each(|(value, unknown)| *value += global[unknown]),
+            }
+        });
+    });
 }
 
 pub(crate) fn sum<T: Scalar>(
-    shape: &RestrictionShape,
-    offsets: &[i32],
+    (threads, colours): (Threads, &Colours),
+    (shape, offsets): (&RestrictionShape, &[i32]),
     update: Update,
     local: &[T],
     global: &mut [T],
 ) {
     if update == Update::Overwrite {
-        global.fill(T::default());
+        threads.fill(global, T::default());
     }
-    for_each_pair(shape, offsets, |to, from| global[to] += local[from]);
+    let global = Shared::new(global);
+    colours.split(threads, nanos::<T>(shape), &|chunks| {
+        for elems in chunks {
+            for_each_part((shape, offsets), elems, |range, unknowns| {
+                // SAFETY: no other thread has these elements' nodes.
+                local[range]
+                    .iter()
+                    .zip(unknowns.iter())
+                    .for_each(|(&value, unknown)| *unsafe { global.at(unknown) } += value);
+            });
+        }
+    });
 }
 
-/// Visits each value's index in the global vector and among the elements'.
-fn for_each_pair(shape: &RestrictionShape, offsets: &[i32], mut visit: impl FnMut(usize, usize)) {
-    let strides = shape.strides();
-    for (elem, offsets) in offsets.chunks(shape.elem_nodes).enumerate() {
+/// Those of one component of one element.
+struct Unknowns<'a> {
+    nodes: &'a [i32],
+    stride: usize,
+    start: usize,
+}
+
+impl Unknowns<'_> {
+    #[inline]
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().map(|&node| node as usize * self.stride + self.start)
+    }
+}
+
+/// Visits each component of each element, with its place among the elements' values.
+fn for_each_part(
+    (shape, offsets): (&RestrictionShape, &[i32]),
+    elems: Range<usize>,
+    mut visit: impl FnMut(Range<usize>, Unknowns),
+) {
+    let (strides, len) = (shape.strides(), shape.elem_nodes);
+    for elem in elems {
         for comp in 0..shape.num_comp {
-            let locals = elem * strides.local[0] + comp * strides.local[1]..;
-            offsets
-                .iter()
-                .zip(locals)
-                .for_each(|(&node, local)| visit(strides.global_index(node as usize, comp), local));
+            let (first, nodes) =
+                (elem * strides.local[0] + comp * strides.local[1], &offsets[elem * len..][..len]);
+            visit(
+                first..first + len,
+                Unknowns { nodes, stride: strides.global[0], start: comp * strides.global[1] },
+            );
         }
     }
+}
+
+/// Roughly, for each element.
+fn nanos<T>(shape: &RestrictionShape) -> f64 {
+    moving::<T>(3 * shape.num_comp * shape.elem_nodes)
 }

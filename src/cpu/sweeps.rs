@@ -1,68 +1,150 @@
-//! Sum factorization, for as many elements as there are lanes.
+//! Sum factorization on a tile: the terms of a [`Factorization`] as passes between buffers.
 
-use std::cell::RefCell;
+use super::engine::Engine;
+use super::lines::{Lines, Table};
+use super::lookahead::Lookahead;
+use crate::spec::{Direction, Eval, Factorization, Scalar, TensorTables};
 
-use super::contraction::{LANES, Lanes, Sizes, contract};
-use crate::spec::{Direction, Eval, Factorization, Scalar, TensorTables, Term};
-
-thread_local! {
-    /// Kept from call to call, so that an apply does not allocate. `f64` is aligned for either scalar.
-    static SCRATCH: RefCell<Vec<Lanes<f64>>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Lends at least `len` values, which hold anything.
-pub(super) fn with_scratch<T: Scalar>(len: usize, work: impl FnOnce(&mut [Lanes<T>])) {
-    // It is taken out, since the work may run a user's code.
-    let mut scratch = SCRATCH.take();
-    scratch.resize(scratch.len().max(len), Lanes::default());
-    work(bytemuck::cast_slice_mut(&mut scratch));
-    SCRATCH.set(scratch);
-}
+/// A tile's buffers should stay in the first level of the cache together.
+const BUFFER_BYTES: usize = 4096;
+const CACHE_LINE_BYTES: usize = 64;
 
 pub(super) struct Sweeps<T> {
-    /// It takes the axes in ascending order.
-    pub factorization: Factorization,
-    /// Of a line before and after its contraction.
-    lens: (usize, usize),
-    interp: Vec<T>,
-    grad: Vec<T>,
+    /// By [`Eval`].
+    tables: [Table<T>; 2],
+    passes: Vec<Pass>,
+    /// Where the nodal values start or end.
+    pub nodal: Place,
+    pub num_spares: usize,
+}
+
+/// A buffer.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    /// That which holds this part of the field at the points. It may hold other values before or after.
+    Field(usize),
+    Spare(usize),
+}
+
+struct Pass {
+    table: Eval,
+    from: Place,
+    to: Place,
+    /// Of one group.
+    lines: Lines,
+}
+
+/// The sizes of the tiles in which elements go through the sweeps. A *group* has an element for each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    pub lanes: usize,
+    pub groups: usize,
+    /// Between buffers.
+    pub stride: usize,
+}
+
+impl Tiling {
+    /// For elements with at most `len` values in any buffer.
+    pub fn new<T>(lanes: usize, len: usize) -> Self {
+        let groups = (BUFFER_BYTES / (len * lanes * size_of::<T>())).max(1);
+        // With an odd count of lines, the same place in different buffers is in different sets of the cache.
+        let lines = (groups * len * lanes * size_of::<T>()).div_ceil(CACHE_LINE_BYTES) | 1;
+        Self { lanes, groups, stride: lines * CACHE_LINE_BYTES / size_of::<T>() }
+    }
+
+    pub fn elems(self) -> usize {
+        self.groups * self.lanes
+    }
+}
+
+/// One component's buffers.
+#[derive(Clone, Copy)]
+pub(super) struct Buffers<T> {
+    pub field: *mut T,
+    pub spares: *mut T,
+    pub stride: usize,
+}
+
+impl<T> Buffers<T> {
+    pub fn at(&self, place: Place) -> *mut T {
+        match place {
+            Place::Field(part) => self.field.wrapping_add(part * self.stride),
+            Place::Spare(index) => self.spares.wrapping_add(index * self.stride),
+        }
+    }
 }
 
 impl<T: Scalar> Sweeps<T> {
-    pub fn new(factorization: Factorization, direction: Direction, tables: &TensorTables) -> Self {
-        let [interp, grad] = [Eval::Interp, Eval::Grad].map(|table| tables.oriented(table, direction));
-        let lens = (interp.cols(), interp.values().len() / interp.cols());
-        let [interp, grad] =
-            [interp, grad].map(|table| table.values().iter().map(|&entry| T::from_f64(entry)).collect());
-        Self { factorization, lens, interp, grad }
-    }
+    /// The factorization takes the axes in ascending order. `parts` are those of the field that its slots hold at the points.
+    pub fn new(
+        engine: &Engine<T>,
+        (factorization, parts): (&Factorization, &[usize]),
+        direction: Direction,
+        tables: &TensorTables,
+    ) -> Self {
+        let is_collocated = tables.are_collocated();
+        let tables = [Eval::Interp, Eval::Grad]
+            .map(|table| Table::new(&tables.oriented(table, direction), table.parity(), engine.lines));
+        let (Table { rows, cols, .. }, dim) = (&tables[0], factorization.sweeps.len());
 
-    /// From the slots of `current` to the same, which may have become the other bank.
-    pub fn run<'a>(&self, slot_len: usize, current: &mut &'a mut [Lanes<T>], next: &mut &'a mut [Lanes<T>]) {
-        for sweep in &self.factorization.sweeps {
-            self.sweep(sweep.axis, &sweep.terms, slot_len, current, next);
-            std::mem::swap(current, next);
+        // Buffers have numbers until it is known which of them hold the field at the points.
+        let first: Vec<_> = (0..direction.order(1, parts.len()).0).collect();
+        let (mut slots, mut passes) = (first.clone(), Vec::new());
+        for sweep in &factorization.sweeps {
+            let (outer, inner) = (cols.pow((dim - 1 - sweep.axis) as u32), rows.pow(sweep.axis as u32));
+            let (mut next, mut left) = (Vec::new(), &sweep.terms[..]);
+            for terms in sweep.terms.chunk_by(|a, b| a.to == b.to) {
+                // Interpolating to the nodes themselves leaves the values where they are.
+                let kept = terms.iter().find(|term| is_collocated && term.table == Eval::Interp);
+                let is_free = |buffer: &usize| {
+                    !next.contains(buffer) && left.iter().all(|term| slots[term.from] != *buffer)
+                };
+                let to = kept.map_or_else(|| (0..).find(is_free).unwrap_or(0), |term| slots[term.from]);
+                for (index, term) in terms.iter().filter(|&term| Some(term) != kept).enumerate() {
+                    passes.push((
+                        term.table,
+                        slots[term.from],
+                        to,
+                        Lines { outer, inner, adds: index > 0 || kept.is_some() },
+                    ));
+                }
+                next.push(to);
+                left = &left[terms.len()..];
+            }
+            slots = next;
+        }
+
+        let (nodal, at_points) = direction.order(first, slots);
+        let place = |buffer: usize| match at_points.iter().position(|&other| other == buffer) {
+            Some(slot) => Place::Field(parts[slot]),
+            None => Place::Spare((0..buffer).filter(|lower| !at_points.contains(lower)).count()),
+        };
+        let num_buffers = passes.iter().map(|pass| pass.2 + 1).fold(at_points.len(), usize::max);
+        let passes = passes.into_iter().map(|(table, from, to, lines)| Pass {
+            table,
+            from: place(from),
+            to: place(to),
+            lines,
+        });
+        Self {
+            tables,
+            passes: passes.collect(),
+            nodal: place(nodal[0]),
+            num_spares: num_buffers - at_points.len(),
         }
     }
 
-    /// The axes before `axis` have been contracted already.
-    fn sweep(
-        &self,
-        axis: usize,
-        terms: &[Term],
-        slot_len: usize,
-        input: &[Lanes<T>],
-        output: &mut [Lanes<T>],
-    ) {
-        let ((cols, rows), dim) = (self.lens, self.factorization.sweeps.len());
-        let (outer, inner) = (cols.pow((dim - 1 - axis) as u32), rows.pow(axis as u32));
-        for terms in terms.chunk_by(|a, b| a.to == b.to) {
-            let output = &mut output[terms[0].to * slot_len..][..outer * rows * inner];
-            output.fill([T::default(); LANES]);
-            for term in terms {
-                let table = if term.table == Eval::Grad { &self.grad } else { &self.interp };
-                contract(Sizes { outer, rows, cols, inner }, table, &input[term.from * slot_len..], output);
-            }
+    /// The lines of one group.
+    pub fn steps(&self) -> usize {
+        self.passes.iter().map(|pass| pass.lines.outer * pass.lines.inner).sum()
+    }
+
+    /// The buffers must have room for so many groups.
+    pub unsafe fn run(&self, buffers: Buffers<T>, groups: usize, ahead: &mut Lookahead) {
+        for &Pass { table, from, to, lines } in &self.passes {
+            let lines = Lines { outer: groups * lines.outer, ..lines };
+            // SAFETY: no pass has the same buffer twice.
+            unsafe { self.tables[table as usize].apply(lines, buffers.at(from), buffers.at(to), ahead) };
         }
     }
 }

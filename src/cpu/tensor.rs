@@ -1,76 +1,148 @@
-//! Tensor bases by sum factorization.
+//! Tensor bases by sum factorization. Each SIMD lane takes one component of one element.
 
-use super::contraction::LANES;
-use super::sweeps::{Sweeps, with_scratch};
-use crate::spec::{Factorization, Scalar, TensorSpec, TensorTables, Update, WeightsSpec};
+use std::ops::Range;
+
+use super::Cpu;
+use super::lookahead::Lookahead;
+use super::scratch::with_scratch;
+use super::sweeps::{Buffers, Place, Sweeps, Tiling};
+use super::threads::{Shared, Threads, moving};
+use super::transposition::{Load, Rows};
+use crate::spec::{Factorization, Scalar, TensorSpec, TensorTables, WeightsSpec};
 
 pub(crate) struct TensorKernel<T> {
     spec: TensorSpec,
     sweeps: Sweeps<T>,
+    tiling: Tiling,
+    load: Load<T>,
+    store: Load<T>,
+    /// Of the lookahead, in a whole tile.
+    steps: usize,
 }
 
-/// Where the values of one component of one element lie in an array.
+/// The input or the output. Its *items* go to the lanes, and its *sets* of them are taken in turn.
 #[derive(Clone, Copy)]
-struct Strides {
+struct Side {
+    /// The values of an item.
     len: usize,
-    elem: usize,
-    comp: usize,
-    dir: usize,
+    item_stride: usize,
+    set_stride: usize,
+    dir_stride: usize,
+    num_dirs: usize,
+    /// That of a nodal side.
+    place: Option<Place>,
+}
+
+struct Call<'a, T> {
+    input: &'a [T],
+    output: Shared<'a, T>,
+    sides: (Side, Side),
+    num_items: usize,
+    num_sets: usize,
 }
 
 impl<T: Scalar> TensorKernel<T> {
-    pub fn new(spec: &TensorSpec, tables: &TensorTables) -> Self {
-        let axes: Vec<_> = (0..spec.shape.dim).collect();
-        let factorization = Factorization::new(spec.eval, spec.direction, &axes);
-        Self { spec: *spec, sweeps: Sweeps::new(factorization, spec.direction, tables) }
+    pub fn new(cpu: Cpu, spec: &TensorSpec, tables: &TensorTables) -> Self {
+        let (engine, shape) = (cpu.engine::<T>(), spec.shape);
+        let factorization = Factorization::new(spec.eval, spec.direction, &[0, 1, 2][..shape.dim]);
+        let sweeps = Sweeps::new(engine, (&factorization, &factorization.dirs), spec.direction, tables);
+        let tiling = Tiling::new::<T>(engine.lanes, shape.num_nodes().max(shape.num_points()));
+        let [at_nodes, at_points] =
+            [shape.num_nodes(), shape.num_points()].map(|len| Rows::steps(len, engine.lanes));
+        let steps = tiling.groups * (at_nodes + sweeps.steps() + spec.num_dirs() * at_points);
+        Self { spec: *spec, sweeps, tiling, load: engine.load, store: (engine.store)(spec.update), steps }
     }
 
-    pub fn apply(&self, input: &[T], output: &mut [T], num_elem: usize) {
-        let (from, to) = self.strides(num_elem);
-        let (input_dirs, output_dirs) = self.sweeps.factorization.end_dirs(self.spec.direction);
-        let slot_len = from.len.max(to.len);
-        let bank_len = self.spec.num_dirs() * slot_len;
-        let num_items = self.spec.shape.num_comp * num_elem;
+    /// The arrays have been counted.
+    pub fn apply(&self, threads: Threads, input: &[T], output: &mut [T], num_elem: usize) {
+        let (values, call) = (input.len() + output.len(), self.call(input, output, num_elem));
+        let num_tiles = call.num_items.div_ceil(self.tiling.elems()) * call.num_sets;
+        let nanos = moving::<T>(values) * self.spec.shape.dim as f64 / num_tiles.max(1) as f64;
+        let looks_ahead = Lookahead::is_needed(values * size_of::<T>());
+        threads.split(num_tiles, nanos, &|tiles| self.run(&call, tiles, looks_ahead));
+    }
 
-        with_scratch::<T>(2 * bank_len, |scratch| {
-            let (mut current, mut next) = scratch.split_at_mut(bank_len);
-            for first in (0..num_items).step_by(LANES) {
-                let items =
-                    (first..num_items.min(first + LANES)).map(|item| (item / num_elem, item % num_elem));
-                let range = |strides: Strides, dir: usize, (comp, elem): (usize, usize)| {
-                    let start = dir * strides.dir + comp * strides.comp + elem * strides.elem;
-                    start..start + strides.len
-                };
-
-                for (slot, &dir) in current.chunks_mut(slot_len).zip(input_dirs) {
-                    for (lane, item) in items.clone().enumerate() {
-                        slot.iter_mut().zip(&input[range(from, dir, item)]).for_each(|(to, &v)| to[lane] = v);
-                    }
+    fn run(&self, call: &Call<T>, tiles: Range<usize>, looks_ahead: bool) {
+        let (Tiling { lanes, stride, .. }, (from, to), num_dirs) =
+            (self.tiling, call.sides, self.spec.num_dirs());
+        let (input, output, tile_items) = (call.input.as_ptr(), call.output.as_ptr(), self.tiling.elems());
+        with_scratch::<T, _>((num_dirs + self.sweeps.num_spares) * stride, |scratch| {
+            let field = scratch.as_mut_ptr();
+            let buffers = Buffers { field, spares: field.wrapping_add(num_dirs * stride), stride };
+            let mut next = (tiles.start / call.num_sets * tile_items, tiles.start % call.num_sets);
+            for _ in tiles {
+                let (first, set) = next;
+                next = if set + 1 < call.num_sets { (first, set + 1) } else { (first + tile_items, 0) };
+                let count = tile_items.min(call.num_items - first);
+                let mut ahead = Lookahead::default();
+                if looks_ahead && next.0 < call.num_items {
+                    let stretches =
+                        from.stretches(input, next, tile_items).chain(to.stretches(output, next, tile_items));
+                    ahead = Lookahead::new(stretches, self.steps);
                 }
-                self.sweeps.run(slot_len, &mut current, &mut next);
-                for (slot, &dir) in current.chunks(slot_len).zip(output_dirs) {
-                    for (lane, item) in items.clone().enumerate() {
-                        let pairs = output[range(to, dir, item)].iter_mut().zip(slot);
-                        match self.spec.update {
-                            Update::Overwrite => pairs.for_each(|(to, values)| *to = values[lane]),
-                            Update::Add => pairs.for_each(|(to, values)| *to += values[lane]),
-                        }
+                // SAFETY: the items are within the arrays, no other tile has them, and the buffers have room for a tile.
+                unsafe {
+                    for dir in 0..from.num_dirs {
+                        let start = input.add(from.offset((first, set), dir));
+                        (self.load)(from.rows(count), start, buffers.at(from.place(dir)), &mut ahead);
+                    }
+                    self.sweeps.run(buffers, count.div_ceil(lanes), &mut ahead);
+                    for dir in 0..to.num_dirs {
+                        let start = output.add(to.offset((first, set), dir));
+                        (self.store)(to.rows(count), buffers.at(to.place(dir)), start, &mut ahead);
                     }
                 }
             }
         });
     }
 
-    /// Those of the input and of the output.
-    fn strides(&self, num_elem: usize) -> (Strides, Strides) {
-        let shape = self.spec.shape;
-        let comp_major =
-            |len| Strides { len, elem: len, comp: num_elem * len, dir: shape.num_comp * num_elem * len };
-        let mut nodal = comp_major(shape.num_nodes());
-        if self.spec.interleaves_comps() {
-            (nodal.elem, nodal.comp) = (shape.num_comp * nodal.len, nodal.len);
-        }
-        self.spec.direction.order(nodal, comp_major(shape.num_points()))
+    fn call<'a>(&self, input: &'a [T], output: &'a mut [T], num_elem: usize) -> Call<'a, T> {
+        let (shape, num_comp) = (self.spec.shape, self.spec.shape.num_comp);
+        // The counts of items and sets, and their strides in elements on either side.
+        let (counts, nodal, at_points) = match self.spec.interleaves_comps() {
+            false => ([num_comp * num_elem, 1], [1, 0], [1, 0]),
+            true if num_elem >= num_comp => ([num_elem, num_comp], [num_comp, 1], [1, num_elem]),
+            true => ([num_comp, num_elem.max(1)], [1, num_comp], [num_elem, 1]),
+        };
+        let side = |len: usize, [item, set]: [usize; 2], num_dirs, place| Side {
+            len,
+            item_stride: item * len,
+            set_stride: set * len,
+            dir_stride: num_comp * num_elem * len,
+            num_dirs,
+            place,
+        };
+        let sides = self.spec.direction.order(
+            side(shape.num_nodes(), nodal, 1, Some(self.sweeps.nodal)),
+            side(shape.num_points(), at_points, self.spec.num_dirs(), None),
+        );
+        let num_items = if num_elem == 0 { 0 } else { counts[0] };
+        Call { input, output: Shared::new(output), sides, num_items, num_sets: counts[1] }
+    }
+}
+
+impl Side {
+    fn offset(self, (item, set): (usize, usize), dir: usize) -> usize {
+        item * self.item_stride + set * self.set_stride + dir * self.dir_stride
+    }
+
+    fn rows(self, count: usize) -> Rows {
+        Rows { count, len: self.len, stride: self.item_stride }
+    }
+
+    fn place(self, dir: usize) -> Place {
+        self.place.unwrap_or(Place::Field(dir))
+    }
+
+    /// What is new in the tile at this item and set. Where the sets interleave, the first brings in all.
+    fn stretches<T>(
+        self,
+        array: *const T,
+        tile: (usize, usize),
+        items: usize,
+    ) -> impl Iterator<Item = (*const T, usize)> {
+        let len = if self.item_stride == self.len || tile.1 == 0 { items * self.item_stride } else { 0 };
+        (0..self.num_dirs).map(move |dir| (array.wrapping_add(self.offset(tile, dir)), len))
     }
 }
 
@@ -86,7 +158,7 @@ impl<T: Scalar> WeightsKernel<T> {
         Self { one_elem: (1..spec.dim).fold(weights.to_vec(), add_axis) }
     }
 
-    pub fn apply(&self, output: &mut [T]) {
-        output.chunks_exact_mut(self.one_elem.len()).for_each(|elem| elem.copy_from_slice(&self.one_elem));
+    pub fn apply(&self, threads: Threads, output: &mut [T]) {
+        super::vectors::repeat(threads, &self.one_elem, self.one_elem.len(), output);
     }
 }

@@ -1,6 +1,7 @@
 //! The arrays of one call, once they are known to be safe to hand to a kernel.
 
 use super::{Device, View, ViewMut};
+use crate::cpu::Cpu;
 use crate::cuda::{Address, Stream};
 use crate::error::Result;
 use crate::spec::Scalar;
@@ -14,6 +15,7 @@ pub(crate) struct Arrays<'a, T> {
 
 pub(super) enum Located<'a, T> {
     Host {
+        cpu: Cpu,
         input: &'a [T],
         output: &'a mut [T],
     },
@@ -33,7 +35,9 @@ impl<'a, T: Scalar> Arrays<'a, T> {
         let (input_len, output_len) = (input.len(), output.len());
         let located = match device.cuda_stream() {
             // SAFETY: both are on the host, and apart.
-            None => unsafe { Located::Host { input: input.as_slice(), output: output.into_slice() } },
+            None => unsafe {
+                Located::Host { cpu: device.host(), input: input.as_slice(), output: output.into_slice() }
+            },
             Some(stream) => Located::Gpu { stream, input: input.address(), output: output.view.address() },
         };
         Ok(Self { located, input_len, output_len })
@@ -46,7 +50,7 @@ impl<'a, T: Scalar> Arrays<'a, T> {
     /// The inverse of [`new`](Self::new), for the same device.
     pub fn into_views(self, device: &Device) -> (View<'a, T>, ViewMut<'a, T>) {
         match self.located {
-            Located::Host { input, output } => (input.into(), output.into()),
+            Located::Host { input, output, .. } => (input.into(), output.into()),
             Located::Gpu { input, output, .. } => (
                 View::at(device, input, self.input_len),
                 ViewMut::new(View::at(device, output, self.output_len)),

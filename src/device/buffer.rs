@@ -71,7 +71,9 @@ impl Device {
         }
         match self.cuda_stream().filter(|_| on_host < 2) {
             // SAFETY: both are on the host, and apart.
-            None => unsafe { output.into_slice().copy_from_slice(input.as_slice()) },
+            None => unsafe {
+                crate::cpu::vectors::copy(self.threads(), input.as_slice(), output.into_slice())
+            },
             Some(stream) => {
                 // SAFETY: they are apart. GPU memory belongs to this stream, and host memory is waited for.
                 unsafe { stream.copy(input.address(), output.view.address(), input.len() * size_of::<T>()) }?;

@@ -23,8 +23,8 @@ impl<T: Scalar> DenseKernel<T> {
         Self { spec, cpu: OnceCell::new(), cuda: OnceCell::new() }
     }
 
-    fn on_cpu(&self, table: &Arc<Matrix>) -> &cpu::DenseKernel<T> {
-        self.cpu.get_or_init(|| cpu::DenseKernel::new(&self.spec, table))
+    fn on_cpu(&self, cpu: cpu::Cpu, table: &Arc<Matrix>) -> &cpu::DenseKernel<T> {
+        self.cpu.get_or_init(|| cpu::DenseKernel::new(cpu, &self.spec, table))
     }
 
     fn on_gpu(&self, stream: &cuda::Stream, table: &Arc<Matrix>) -> Result<&cuda::DenseKernel> {
@@ -45,7 +45,7 @@ impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
 
     fn prepare(&self, device: &Device, table: &Arc<Matrix>) -> Result<()> {
         match device.cuda_stream() {
-            None => _ = self.on_cpu(table),
+            None => _ = self.on_cpu(device.host(), table),
             Some(stream) => _ = self.on_gpu(stream, table)?,
         }
         Ok(())
@@ -59,7 +59,9 @@ impl<T: Scalar> BasisKernel<T> for DenseKernel<T> {
             "output has {given} values; {num_elem} elements with {each} each need {needed}"
         );
         match arrays.located {
-            Located::Host { input, output } => self.on_cpu(table).apply(input, output, num_elem),
+            Located::Host { cpu, input, output } => {
+                self.on_cpu(cpu, table).apply(cpu.threads, input, output, num_elem)
+            }
             Located::Gpu { stream, input, output } => {
                 let merged_comps = self.spec.num_comp / self.spec.canonical().num_comp;
                 // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
@@ -98,9 +100,9 @@ impl<T: Scalar> DenseWeightsKernel<T> {
         let arrays = Arrays::without_input(device, output)?;
         whole_elems("output", arrays.output_len, stride)?;
         match arrays.located {
-            Located::Host { output, .. } => output
-                .chunks_mut(stride)
-                .for_each(|elem| elem[..self.weights.len()].copy_from_slice(&self.weights)),
+            Located::Host { cpu, output, .. } => {
+                cpu::vectors::repeat(cpu.threads, &self.weights, stride, output)
+            }
             Located::Gpu { stream, output, .. } => {
                 // SAFETY: the array is valid on this stream, and has this length.
                 unsafe { self.on_gpu(stream)?.launch(stream, output, arrays.output_len, stride) }?

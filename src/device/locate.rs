@@ -4,7 +4,7 @@ use super::point_set::check_nodal_len;
 use super::resident::{Reporting, Resident};
 use super::{Device, PointSet, View};
 use crate::error::{Result, require};
-use crate::spec::{Faults, Integer, KernelSpec, MeshForm, Scalar};
+use crate::spec::{Integer, KernelSpec, MeshForm, Scalar};
 use crate::{cpu, cuda};
 
 const ROLE: &str = "the nodes' coordinates";
@@ -73,10 +73,10 @@ impl MeshIndex {
         self.is_whole = false;
         let faults = match (&mut self.store, device.cuda_stream()) {
             (Store::Cpu(locator), _) => {
-                let mut faults = Faults::default();
                 // The old one goes first, so that the two never take memory together.
                 *locator = None;
-                *locator = Some(Box::new(cpu::Locator::new(form, nodal.as_slice(), &mut faults)));
+                let (new, faults) = cpu::Locator::new(device.host(), form, nodal.as_slice());
+                *locator = Some(Box::new(new));
                 faults
             }
             (Store::Gpu(locator), Some(stream)) => reporting.on_gpu(stream, |faults| {
@@ -125,7 +125,7 @@ impl MeshIndex {
                     Hints::Previous => {}
                     Hints::None => found.start_from::<I>(&[]),
                 }
-                locator.find(&self.form, &arrays, found);
+                locator.find(device.threads(), &self.form, &arrays, found);
             }
             (Store::Gpu(locator), FoundArrays::Gpu(found), Some(stream)) => {
                 let arrays: Vec<_> = arrays.iter().map(Resident::address).collect();

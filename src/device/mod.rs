@@ -3,6 +3,7 @@
 mod arrays;
 mod basis;
 mod buffer;
+mod cpu_options;
 mod dense;
 mod locate;
 mod operator;
@@ -19,6 +20,7 @@ mod view;
 pub(crate) use arrays::Arrays;
 pub(crate) use basis::BasisKernel;
 pub use buffer::Buffer;
+pub use cpu_options::CpuOptions;
 pub(crate) use dense::{DenseKernel, DenseWeightsKernel};
 pub(crate) use locate::{Findings, Hints, MeshIndex};
 pub(crate) use operator::{Call, Compiled, Dirichlet, OperatorKernel, Row, Survey, chunks};
@@ -38,6 +40,7 @@ use std::sync::Arc;
 
 use self::view::Place;
 use crate::codegen::Kernel;
+use crate::cpu::{Cpu, Threads};
 use crate::cuda::{GpuInfo, Stream};
 use crate::error::{Error, Result, require};
 use crate::jit::{Jit, JitOptions, variable};
@@ -56,14 +59,26 @@ pub struct Device {
 
 #[derive(Clone)]
 enum Backend {
-    Cpu { fallback_reason: Option<Arc<Error>> },
+    Cpu { cpu: Cpu, fallback_reason: Option<Arc<Error>> },
     Cuda(Stream),
 }
 
 impl Device {
-    /// The CPU. Calls on it return when their work is done.
+    /// The CPU, under [`CpuOptions::from_env`]. Calls on it return when their work is done.
+    ///
+    /// A variable that is not valid gives a warning through `tracing`, and the default options.
     pub fn cpu() -> Self {
-        Self::new(Backend::Cpu { fallback_reason: None })
+        let cpu = CpuOptions::from_env().and_then(CpuOptions::open).unwrap_or_else(|error| {
+            tracing::warn!("using the CPU's default options, since {error}");
+            let CpuOptions { threads, vector_bits } = CpuOptions::default();
+            Cpu::new(threads, vector_bits)
+        });
+        Self::new(Backend::Cpu { cpu, fallback_reason: None })
+    }
+
+    /// As [`Device::cpu`], with the caller's options.
+    pub fn cpu_with(options: CpuOptions) -> Result<Self> {
+        Ok(Self::new(Backend::Cpu { cpu: options.open()?, fallback_reason: None }))
     }
 
     /// A GPU, in its primary context and with a new stream, under [`JitOptions::from_env`].
@@ -130,6 +145,12 @@ impl Device {
         self.cuda_stream().map(Stream::info)
     }
 
+    /// The threads and vectors that the CPU uses, or `None` for a GPU.
+    pub fn cpu_options(&self) -> Option<CpuOptions> {
+        let cpu = (!self.is_cuda()).then(|| self.host())?;
+        Some(CpuOptions { threads: cpu.threads.0, vector_bits: cpu.vector_bits() })
+    }
+
     /// `CPU`, or the GPU's product name.
     pub fn name(&self) -> &str {
         self.gpu().map_or("CPU", |gpu| &gpu.name)
@@ -184,6 +205,18 @@ impl Device {
             Backend::Cpu { .. } => None,
             Backend::Cuda(stream) => Some(stream),
         }
+    }
+
+    /// What does the work on the host. For a GPU that is the calling thread.
+    fn host(&self) -> Cpu {
+        match self.backend {
+            Backend::Cpu { cpu, .. } => cpu,
+            Backend::Cuda(_) => Cpu::PLAIN,
+        }
+    }
+
+    fn threads(&self) -> Threads {
+        self.host().threads
     }
 
     fn place(&self) -> Place {

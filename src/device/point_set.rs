@@ -130,8 +130,14 @@ impl<T: Scalar> PointSet<T> {
             (Store::Cpu(points, metrics), _) => {
                 let mut faults = Faults::default();
                 let arrays: Vec<_> = arrays.iter().map(Resident::as_slice).collect();
-                points.group(self.grouping, (indices.as_slice(), base), &arrays, &mut faults);
-                metrics.iter_mut().for_each(|metric| metric.refresh(points, &mut faults));
+                points.group(
+                    device.threads(),
+                    self.grouping,
+                    (indices.as_slice(), base),
+                    &arrays,
+                    &mut faults,
+                );
+                metrics.iter_mut().for_each(|metric| metric.refresh(device.host(), points, &mut faults));
                 faults
             }
             // SAFETY: the arrays are valid on this stream, and have been counted.
@@ -186,7 +192,11 @@ impl<T: Scalar> PointSet<T> {
         let faults = match (&mut state.store, device.cuda_stream()) {
             (Store::Cpu(points, metrics), _) => {
                 let mut faults = Faults::default();
-                Metric::with_nodal(metrics, source, device, nodal)?.refresh(points, &mut faults);
+                Metric::with_nodal(metrics, source, device, nodal)?.refresh(
+                    device.host(),
+                    points,
+                    &mut faults,
+                );
                 faults
             }
             (Store::Gpu(points, metrics), Some(stream)) => {
@@ -205,7 +215,11 @@ impl<T: Scalar> PointSet<T> {
         let state = self.read()?;
         match (&state.store, device.cuda_stream()) {
             (Store::Cpu(points, _), _) => {
-                points.located().for_each(|(elem, point, index)| visit(index, elem, points.position(point)))
+                let mut position = vec![T::default(); points.position_rows];
+                for (elem, point, index) in points.located() {
+                    position.iter_mut().enumerate().for_each(|(row, value)| *value = points.row(row)[point]);
+                    visit(index, elem, &position);
+                }
             }
             (Store::Gpu(points, _), Some(stream)) => points.for_each_located(stream, visit)?,
             (Store::Gpu(..), None) => unreachable!("points stay on their processor"),
@@ -324,10 +338,10 @@ impl<T: Scalar, V> Metric<T, V> {
 }
 
 impl<T: Scalar> Metric<T, Vec<f64>> {
-    fn refresh(&mut self, points: &cpu::PointSet<T>, faults: &mut Faults) {
+    fn refresh(&mut self, cpu: cpu::Cpu, points: &cpu::PointSet<T>, faults: &mut Faults) {
         let Some(source) = self.owner.upgrade() else { return };
-        self.values = cpu::PointKernel { spec: &source.spec, tables: &source.tables, points }
-            .metric(self.nodal.view().on_host(), faults);
+        let arrays = (points, self.nodal.view().on_host());
+        faults.include(cpu::point_metric(cpu, (&source.spec, &source.tables), arrays, &mut self.values));
     }
 }
 

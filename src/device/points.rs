@@ -17,6 +17,7 @@ pub(crate) struct PointKernels<T> {
     tables: Arc<PointTables>,
     pub points: Arc<PointSet<T>>,
     metric: Option<Arc<MetricSource>>,
+    cpu: OnceCell<cpu::PointKernel>,
     /// By direction, then by update.
     cuda: [[OnceCell<cuda::PointKernel<T>>; 2]; 2],
 }
@@ -29,7 +30,7 @@ impl<T: Scalar> PointKernels<T> {
         points: Arc<PointSet<T>>,
         metric: Option<Arc<MetricSource>>,
     ) -> Self {
-        Self { spec, tables, points, metric, cuda: Default::default() }
+        Self { spec, tables, points, metric, cpu: OnceCell::new(), cuda: Default::default() }
     }
 
     pub fn prepare(&self, device: &Device, direction: Direction, update: Update) -> Result<()> {
@@ -37,7 +38,10 @@ impl<T: Scalar> PointKernels<T> {
             (Store::Gpu(points, _), Some(stream)) => {
                 self.on_gpu(stream, direction, update)?.reserve(stream, points)
             }
-            _ => Ok(()),
+            _ => {
+                self.on_cpu(device.host());
+                Ok(())
+            }
         }
     }
 
@@ -50,16 +54,12 @@ impl<T: Scalar> PointKernels<T> {
         self.check_lens(direction, state.num_points, arrays.input_len, Some(arrays.output_len))?;
         let fill = self.points.form.fill;
         match (&state.store, arrays.located) {
-            (Store::Cpu(points, metrics), Located::Host { input, output }) => {
-                let kernel = cpu::PointKernel {
-                    spec: &PointsSpec { update, ..self.spec },
-                    tables: &self.tables,
-                    points,
-                };
+            (Store::Cpu(points, metrics), Located::Host { cpu, input, output }) => {
                 let metric = self.metric.as_ref().map_or(&[][..], |source| &find(metrics, source)[..]);
+                let call = cpu::PointCall { threads: cpu.threads, points, metric, update };
                 match direction {
-                    Direction::Forward => kernel.forward(metric, input, output, fill),
-                    Direction::Transpose => kernel.transpose(metric, input, output),
+                    Direction::Forward => self.on_cpu(cpu).forward(call, input, output, fill),
+                    Direction::Transpose => self.on_cpu(cpu).transpose(call, input, output),
                 }
                 Ok(())
             }
@@ -92,9 +92,10 @@ impl<T: Scalar> PointKernels<T> {
             state.num_points
         );
         match (&state.store, arrays.located) {
-            (Store::Cpu(points, metrics), Located::Host { output, .. }) => {
-                cpu::PointKernel { spec: &self.spec, tables: &self.tables, points }
-                    .write_deltas(&find(metrics, source)[..], output);
+            (Store::Cpu(points, metrics), Located::Host { cpu, output, .. }) => {
+                let (metric, update) = (&find(metrics, source)[..], Update::Overwrite);
+                self.on_cpu(cpu)
+                    .write_deltas(cpu::PointCall { threads: cpu.threads, points, metric, update }, output);
                 Ok(())
             }
             // SAFETY: the array is valid on this stream, and has just been counted.
@@ -139,6 +140,10 @@ impl<T: Scalar> PointKernels<T> {
             );
         }
         Ok(needed)
+    }
+
+    fn on_cpu(&self, cpu: cpu::Cpu) -> &cpu::PointKernel {
+        self.cpu.get_or_init(|| cpu::PointKernel::new(cpu, self.spec, &self.tables))
     }
 
     fn on_gpu(

@@ -102,7 +102,7 @@ pub(crate) struct RemapKernels<T> {
 }
 
 enum ColumnStore<T> {
-    Cpu(Columns<T>),
+    Cpu(cpu::Remapper<T>),
     Gpu(Box<cuda::Remapper>),
 }
 
@@ -117,7 +117,7 @@ impl<T: Scalar> RemapKernels<T> {
     ) -> Result<Self> {
         let num_points = columns.elems.len();
         let store = match device.cuda_stream() {
-            None => ColumnStore::Cpu(columns),
+            None => ColumnStore::Cpu(cpu::Remapper::new(columns)),
             Some(stream) => ColumnStore::Gpu(Box::new(cuda::Remapper::new(stream, spec, &columns)?)),
         };
         Ok(Self { device: device.clone(), num_points, spec, num_elem, fill, store })
@@ -175,11 +175,12 @@ impl<T: Scalar> RemapKernels<T> {
         let fields = arrays.flat_map(|array| self.fields(counts, array).into_iter().flatten());
         let fields = fields.chain(std::iter::repeat_n((View::empty(&self.device), 0), unread));
         match (&self.store, &levels.store, Arrays::without_input(&self.device, output)?.located) {
-            (ColumnStore::Cpu(columns), TargetStore::Cpu(targets), Located::Host { output, .. }) => {
+            (ColumnStore::Cpu(remapper), TargetStore::Cpu(targets), Located::Host { cpu, output, .. }) => {
                 let targets = &targets.read().unwrap_or_else(PoisonError::into_inner);
                 let kernel = cpu::RemapKernel {
                     spec: RemapSpec { update, ..self.spec },
-                    columns,
+                    cpu,
+                    remapper,
                     counts: *counts,
                     targets,
                 };
@@ -219,11 +220,11 @@ impl<T: Scalar> RemapKernels<T> {
         }
         let strides = layout.strides(self.num_elem, num_fields, self.spec.num_nodes() * counts.num_levels);
         match (&self.store, &levels.store, arrays.located) {
-            (ColumnStore::Cpu(columns), TargetStore::Cpu(targets), Located::Host { input, output }) => {
+            (ColumnStore::Cpu(remapper), TargetStore::Cpu(targets), Located::Host { cpu, input, output }) => {
                 let targets = &targets.read().unwrap_or_else(PoisonError::into_inner);
-                let kernel = cpu::RemapKernel { spec: self.spec, columns, counts: *counts, targets };
+                let kernel = cpu::RemapKernel { cpu, spec: self.spec, remapper, counts: *counts, targets };
                 if update == Update::Overwrite {
-                    output.fill(T::default());
+                    cpu.threads.fill(output, T::default());
                 }
                 for (field, values) in input.chunks(self.values_len(counts).max(1)).enumerate() {
                     kernel.transpose(values, &mut output[field * strides.0..], strides.1);

@@ -13,10 +13,13 @@ use crate::{cpu, cuda};
 /// Its calls take any shape that differs from the first only in its components and layout.
 pub(crate) struct Offsets {
     pub(super) values: Buffer<i32>,
-    num_nodes: usize,
+    /// The first.
+    shape: RestrictionShape,
     kernels: Option<cuda::RestrictionKernels>,
     /// A GPU's, as [`cpu::transpose_offsets`] gives them.
     transposed: OnceCell<[Buffer<i32>; 2]>,
+    /// What the CPU has in their place.
+    colours: OnceCell<cpu::Colours>,
     /// The first operator on them finds it, and it serves the others too, even once the mesh has moved.
     pub(super) order: OnceCell<Option<Order>>,
 }
@@ -48,20 +51,27 @@ impl Offsets {
         faults.check(&format!("there are {} nodes, which count from {base}", shape.num_nodes))?;
         Ok(Self {
             values,
-            num_nodes: shape.num_nodes,
+            shape: *shape,
             kernels,
             transposed: OnceCell::new(),
+            colours: OnceCell::new(),
             order: OnceCell::new(),
         })
     }
 
     /// A transpose on a GPU needs the offsets transposed, which waits for their stream.
     pub fn prepare(&self, direction: Direction) -> Result<()> {
-        if direction == Direction::Transpose && self.kernels.is_some() {
-            self.transposed().map(drop)
-        } else {
-            Ok(())
+        match (direction, &self.kernels) {
+            (Direction::Forward, _) => {}
+            (Direction::Transpose, None) => _ = self.colours(),
+            (Direction::Transpose, Some(_)) => _ = self.transposed()?,
         }
+        Ok(())
+    }
+
+    /// For the CPU.
+    pub(super) fn colours(&self) -> &cpu::Colours {
+        self.colours.get_or_init(|| cpu::Colours::new(&self.shape, self.values.view().on_host()))
     }
 
     pub fn apply<T: Scalar>(
@@ -79,9 +89,14 @@ impl Offsets {
             shape.describe(direction).1
         );
         match (arrays.located, &self.kernels) {
-            (Located::Host { input, output }, _) => {
-                let run = if direction == Direction::Forward { cpu::gather } else { cpu::sum };
-                run(shape, self.values.view().on_host(), update, input, output);
+            (Located::Host { cpu, input, output }, _) => {
+                let mesh = (shape, self.values.view().on_host());
+                match direction {
+                    Direction::Forward => cpu::gather(cpu.threads, mesh, update, input, output),
+                    Direction::Transpose => {
+                        cpu::sum((cpu.threads, self.colours()), mesh, update, input, output)
+                    }
+                }
                 Ok(())
             }
             // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
@@ -99,7 +114,7 @@ impl Offsets {
     fn transposed(&self) -> Result<&[Buffer<i32>; 2]> {
         self.transposed.get_or_try_init(|| {
             let ([starts, entries], device) =
-                (cpu::transpose_offsets(self.num_nodes, &self.values.to_vec()?), self.values.device());
+                (cpu::transpose_offsets(self.shape.num_nodes, &self.values.to_vec()?), self.values.device());
             Ok([device.upload(&starts)?, device.upload(&entries)?])
         })
     }

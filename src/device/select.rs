@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Backend, Device};
+use super::{Backend, CpuOptions, Device};
 use crate::error::{Error, Result};
 use crate::jit::{JitOptions, variable};
 
@@ -13,7 +13,7 @@ impl Device {
     /// A GPU that is there but cannot be used also gives the CPU, with a warning through `tracing` and a
     /// [`fallback_reason`](Device::fallback_reason).
     pub fn auto() -> Result<Self> {
-        let options = JitOptions::from_env()?;
+        let (options, cpu_options) = (JitOptions::from_env()?, CpuOptions::from_env()?);
         if let Some(name) = variable("BASISJIT_DEVICE") {
             return Self::from_name(&name.to_string_lossy()).map_err(|error| match error {
                 Error::InvalidArgument(message) => {
@@ -24,10 +24,10 @@ impl Device {
         }
         Ok(match Self::cuda_with(0, options) {
             Ok(device) => device,
-            Err(Error::NoGpu(_)) => Self::cpu(),
+            Err(Error::NoGpu(_)) => Self::cpu_with(cpu_options)?,
             Err(reason) => {
                 tracing::warn!("running on the CPU, since the GPU cannot be used: {reason}");
-                Self::new(Backend::Cpu { fallback_reason: Some(Arc::new(reason)) })
+                Self::new(Backend::Cpu { cpu: cpu_options.open()?, fallback_reason: Some(Arc::new(reason)) })
             }
         })
     }
@@ -35,7 +35,7 @@ impl Device {
     /// The device called `cpu`, `cuda` or `cuda:N`.
     pub fn from_name(name: &str) -> Result<Self> {
         match name.trim().to_ascii_lowercase().as_str() {
-            "cpu" => Ok(Self::cpu()),
+            "cpu" => Self::cpu_with(CpuOptions::from_env()?),
             "cuda" => Self::cuda(0),
             other => match other.strip_prefix("cuda:").map(str::parse) {
                 Some(Ok(ordinal)) => Self::cuda(ordinal),
@@ -49,7 +49,7 @@ impl Device {
     /// Why [`Device::auto`] passed over the machine's GPU, with the fix.
     pub fn fallback_reason(&self) -> Option<&Error> {
         match &self.backend {
-            Backend::Cpu { fallback_reason } => fallback_reason.as_deref(),
+            Backend::Cpu { fallback_reason, .. } => fallback_reason.as_deref(),
             Backend::Cuda(_) => None,
         }
     }

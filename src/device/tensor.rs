@@ -32,8 +32,8 @@ impl<T: Scalar> TensorKernel<T> {
         format!("{work} of {num_elem} elements at {size} {unit}{comps}")
     }
 
-    fn on_cpu(&self, tables: &TensorTables) -> &cpu::TensorKernel<T> {
-        self.cpu.get_or_init(|| cpu::TensorKernel::new(&self.spec, tables))
+    fn on_cpu(&self, cpu: cpu::Cpu, tables: &TensorTables) -> &cpu::TensorKernel<T> {
+        self.cpu.get_or_init(|| cpu::TensorKernel::new(cpu, &self.spec, tables))
     }
 
     fn on_gpu(&self, stream: &cuda::Stream, tables: &TensorTables) -> Result<&cuda::TensorKernel<T>> {
@@ -54,7 +54,7 @@ impl<T: Scalar> BasisKernel<T> for TensorKernel<T> {
 
     fn prepare(&self, device: &Device, tables: &TensorTables) -> Result<()> {
         match device.cuda_stream() {
-            None => _ = self.on_cpu(tables),
+            None => _ = self.on_cpu(device.host(), tables),
             Some(stream) => _ = self.on_gpu(stream, tables)?,
         }
         Ok(())
@@ -65,7 +65,9 @@ impl<T: Scalar> BasisKernel<T> for TensorKernel<T> {
         let given = arrays.output_len;
         require!(given == needed, "output has {given} values; {} needs {needed}", self.describe(num_elem));
         match arrays.located {
-            Located::Host { input, output } => self.on_cpu(tables).apply(input, output, num_elem),
+            Located::Host { cpu, input, output } => {
+                self.on_cpu(cpu, tables).apply(cpu.threads, input, output, num_elem)
+            }
             // SAFETY: the arrays are apart, valid on this stream, and have just been counted.
             Located::Gpu { stream, input, output } => unsafe {
                 self.on_gpu(stream, tables)?.launch(stream, input, output, num_elem)?;
@@ -103,7 +105,7 @@ impl<T: Scalar> WeightsKernel<T> {
         let arrays = Arrays::without_input(device, output)?;
         let num_elem = whole_elems("output", arrays.output_len, self.spec.num_points())?;
         match arrays.located {
-            Located::Host { output, .. } => self.on_cpu().apply(output),
+            Located::Host { cpu, output, .. } => self.on_cpu().apply(cpu.threads, output),
             Located::Gpu { stream, output, .. } => {
                 // SAFETY: the array is valid on this stream, and has just been counted.
                 unsafe { self.on_gpu(stream)?.launch(stream, output, num_elem) }?

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use super::arrays::{Arrays, Located};
 use super::{Device, View, ViewMut};
+use crate::cpu;
 use crate::cuda::VectorKernels;
 use crate::error::{Result, require};
 use crate::spec::{KernelSpec, Scalar};
@@ -52,7 +53,7 @@ impl<T: Scalar> Vectors<T> {
         let (x, y) = (x.into(), y.into());
         self.check("x", x, x.len()).and(self.check("y", y, x.len()))?;
         match self.kernels.as_mut().zip(self.device.cuda_stream()) {
-            None => Ok(x.on_host().iter().zip(y.on_host()).map(|(&x, &y)| x.into() * y.into()).sum()),
+            None => Ok(cpu::vectors::dot(self.device.threads(), x.on_host(), y.on_host())),
             // SAFETY: the arrays are valid on this stream, and have just been counted.
             Some((kernels, stream)) => unsafe { kernels.dot(stream, x.len(), [x.address(), y.address()]) },
         }
@@ -70,12 +71,14 @@ impl<T: Scalar> Vectors<T> {
             self.check("the divisors", divisors, x.len()).and(y.check_apart_from(&divisors))?;
         }
         match (Arrays::new(&self.device, x, y)?.located, &self.kernels) {
-            (Located::Host { input, output }, _) => {
-                let divisors = divisors.map(|divisors| divisors.on_host());
-                for (index, (&x, y)) in input.iter().zip(output).enumerate() {
-                    let x = divisors.map_or(x, |divisors| T::from_f64(x.into() / divisors[index].into()));
-                    *y = if b == T::default() { a * x } else { a * x + b * *y };
-                }
+            (Located::Host { cpu, input, output }, _) => {
+                cpu::vectors::combine(
+                    cpu.threads,
+                    [a, b],
+                    input,
+                    divisors.map(|view| view.on_host()),
+                    output,
+                );
                 Ok(())
             }
             // SAFETY: the output is apart from the others, and all are valid on this stream and have just been counted.

@@ -18,7 +18,7 @@ pub use log::Resources;
 pub(crate) use memory::MemoryCache;
 pub use nvrtc::Format;
 pub use options::JitOptions;
-pub(crate) use options::variable;
+pub(crate) use options::{parsed, variable};
 pub use tuning::{Tuned, Tuning};
 pub use version::Version;
 pub use warm_up::{Failed, WarmUp, Warmed};

@@ -71,7 +71,7 @@ pub(crate) fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
-fn parsed<T>(name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+pub(crate) fn parsed<T>(name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
     let read = |value: OsString| {
         parse(value.to_string_lossy().trim())
             .map_err(|error| Error::InvalidArgument(format!("{name} is {value:?}; {error}")))

@@ -7,14 +7,19 @@ pub(crate) type Vector<const D: usize, N = f64> = [N; D];
 /// By rows.
 pub(crate) type Matrix<const D: usize, N = f64> = [[N; D]; D];
 
-pub(crate) trait Arithmetic:
+/// `Kind` only keeps apart the implementations for whole families of types.
+pub(crate) trait Arithmetic<Kind>:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Neg<Output = Self>
 {
-}
+    #[inline(always)]
+    fn plus_product(self, a: Self, b: Self) -> Self {
+        self + a * b
+    }
 
-impl<N: Copy + Add<Output = N> + Sub<Output = N> + Mul<Output = N> + Div<Output = N> + Neg<Output = N>>
-    Arithmetic for N
-{
+    #[inline(always)]
+    fn minus_product(self, a: Self, b: Self) -> Self {
+        self - a * b
+    }
 }
 
 /// As `std::array::from_fn` for D entries, but with no closure that might not be inlined.
@@ -53,36 +58,42 @@ macro_rules! with_dim {
 pub(crate) use with_dim;
 
 #[inline(always)]
-pub(crate) fn dot<const D: usize, N: Arithmetic>(a: Vector<D, N>, b: Vector<D, N>) -> N {
+pub(crate) fn dot<const D: usize, Kind, N: Arithmetic<Kind>>(a: Vector<D, N>, b: Vector<D, N>) -> N {
     let mut sum = a[0] * b[0];
     for k in 1..D {
-        sum = sum + a[k] * b[k];
+        sum = sum.plus_product(a[k], b[k]);
     }
     sum
 }
 
 #[inline(always)]
-pub(crate) fn minus<const D: usize, N: Arithmetic>(a: Vector<D, N>, b: Vector<D, N>) -> Vector<D, N> {
+pub(crate) fn minus<const D: usize, Kind, N: Arithmetic<Kind>>(
+    a: Vector<D, N>,
+    b: Vector<D, N>,
+) -> Vector<D, N> {
     each!(|k| a[k] - b[k])
 }
 
 /// a + factor × b.
 #[inline(always)]
-pub(crate) fn plus_times<const D: usize, N: Arithmetic>(
+pub(crate) fn plus_times<const D: usize, Kind, N: Arithmetic<Kind>>(
     a: Vector<D, N>,
     factor: N,
     b: Vector<D, N>,
 ) -> Vector<D, N> {
-    each!(|k| a[k] + factor * b[k])
+    each!(|k| a[k].plus_product(factor, b[k]))
 }
 
 #[inline(always)]
-pub(crate) fn times<const D: usize, N: Arithmetic>(matrix: &Matrix<D, N>, a: Vector<D, N>) -> Vector<D, N> {
+pub(crate) fn times<const D: usize, Kind, N: Arithmetic<Kind>>(
+    matrix: &Matrix<D, N>,
+    a: Vector<D, N>,
+) -> Vector<D, N> {
     each!(|row| dot(matrix[row], a))
 }
 
 #[inline(always)]
-pub(crate) fn transposed_times<const D: usize, N: Arithmetic>(
+pub(crate) fn transposed_times<const D: usize, Kind, N: Arithmetic<Kind>>(
     matrix: &Matrix<D, N>,
     a: Vector<D, N>,
 ) -> Vector<D, N> {
@@ -90,32 +101,44 @@ pub(crate) fn transposed_times<const D: usize, N: Arithmetic>(
 }
 
 #[inline(always)]
-pub(crate) fn column<const D: usize, N: Arithmetic>(matrix: &Matrix<D, N>, index: usize) -> Vector<D, N> {
+pub(crate) fn column<const D: usize, Kind, N: Arithmetic<Kind>>(
+    matrix: &Matrix<D, N>,
+    index: usize,
+) -> Vector<D, N> {
     each!(|row| matrix[row][index])
 }
 
 #[inline(always)]
-pub(crate) fn scaled<const D: usize, N: Arithmetic>(matrix: &Matrix<D, N>, factor: N) -> Matrix<D, N> {
+pub(crate) fn scaled<const D: usize, Kind, N: Arithmetic<Kind>>(
+    matrix: &Matrix<D, N>,
+    factor: N,
+) -> Matrix<D, N> {
     each!(|row| each!(|col| factor * matrix[row][col]))
 }
 
 /// With the determinant.
 #[inline(always)]
-pub(crate) fn invert<const D: usize, N: Arithmetic>(m: &Matrix<D, N>, one: N) -> (Matrix<D, N>, N) {
+pub(crate) fn invert<const D: usize, Kind, N: Arithmetic<Kind>>(
+    m: &Matrix<D, N>,
+    one: N,
+) -> (Matrix<D, N>, N) {
     let (adjugate, determinant) = adjugate(m, one);
     (scaled(&adjugate, one / determinant), determinant)
 }
 
 /// With the determinant.
 #[inline(always)]
-pub(crate) fn adjugate<const D: usize, N: Arithmetic>(m: &Matrix<D, N>, one: N) -> (Matrix<D, N>, N) {
+pub(crate) fn adjugate<const D: usize, Kind, N: Arithmetic<Kind>>(
+    m: &Matrix<D, N>,
+    one: N,
+) -> (Matrix<D, N>, N) {
     let adjugate: Matrix<D, N> = each!(|i| each!(|j| {
         let (i1, i2, j1, j2) = ((i + 1) % D, (i + 2) % D, (j + 1) % D, (j + 2) % D);
         match D {
             1 => one,
             2 if i == j => m[j1][i1],
             2 => -m[j1][i1],
-            _ => m[j1][i1] * m[j2][i2] - m[j1][i2] * m[j2][i1],
+            _ => (m[j1][i1] * m[j2][i2]).minus_product(m[j1][i2], m[j2][i1]),
         }
     }));
     (adjugate, dot(adjugate[0], column(m, 0)))

@@ -14,6 +14,4 @@ pub(crate) use jet::Jet;
 pub(crate) use lagrange::{chebyshev_coefficients, chebyshev_expansion, lagrange_tables};
 pub(crate) use matrix::{Matrix, Parity};
 pub(crate) use points::{chebyshev_gauss, chebyshev_lobatto, gauss, lobatto, uniform, unit_lobatto};
-pub(crate) use simplex::{
-    Point, barycentric, cross, lattice, lattice_polynomials, orthogonal_polynomials, simplex_nodes,
-};
+pub(crate) use simplex::{Point, barycentric, cross, lattice, orthogonal_polynomials, simplex_nodes};

@@ -72,23 +72,6 @@ fn jacobi(n: usize, alpha: f64, t: Jet, s: Jet) -> Jet {
     value
 }
 
-/// The Lagrange polynomials of equally spaced nodes. Each is the product, over the barycentric coordinates λ and
-/// their entries m of the index, of ∏ (degree λ − j) / (j + 1) for j < m.
-pub(crate) fn lattice_polynomials(dim: usize, degree: usize, point: Point) -> impl Iterator<Item = Jet> {
-    let [x, y, z] = Jet::coordinates(point);
-    let rest = [x, y, z][..dim].iter().fold(Jet::constant(1.0), |rest, &x| rest - x);
-    let [rest, x, y, z] = [rest, x, y, z].map(|lambda| {
-        let mut products = vec![Jet::constant(1.0)];
-        for j in 0..degree {
-            products.push(
-                products[j] * (lambda * degree as f64 - Jet::constant(j as f64)) * (1.0 / (j + 1) as f64),
-            );
-        }
-        products
-    });
-    lattice(dim, degree).map(move |[a, b, c]| rest[degree - a - b - c] * x[a] * y[b] * z[c])
-}
-
 pub(crate) fn cross<T: Copy + Mul<Output = T> + Sub<Output = T>>(a: [T; 3], b: [T; 3]) -> [T; 3] {
     std::array::from_fn(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])
 }

@@ -106,9 +106,7 @@ impl<'a, T: Scalar> OperatorBuilder<'a, T> {
             weights: weights.to_vec(),
         };
         let mut kernel = OperatorKernel::new(&survey, form, tables, self.compiled.clone())?;
-        if self.is_deterministic {
-            kernel.make_deterministic(&restriction.shape, &restriction.offsets)?;
-        }
+        kernel.prepare_sums(&restriction.shape, &restriction.offsets, self.is_deterministic)?;
 
         let (data, kernel) = (Arc::new(kernel.room_for_data()?), Arc::new(kernel));
         let mut operator = Operator { restriction, kernel, dirichlet: None, data, params, asked };

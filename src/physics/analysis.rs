@@ -34,6 +34,8 @@ pub(crate) struct Traits {
     pub is_linear: bool,
     /// Whether any component's terms depend on another component.
     pub is_coupled: bool,
+    /// Whether its terms are just the parts of the field that it reads, as those of mass and diffusion are.
+    pub is_identity: bool,
 }
 
 /// How a value depends on some of the inputs.
@@ -54,12 +56,18 @@ impl Jet {
         self != Self::Values
     }
 
+    /// Slot 0 is the value, and the derivatives follow.
+    #[inline(always)]
+    pub fn has(self, slot: usize) -> bool {
+        self != if slot == 0 { Self::Gradients } else { Self::Values }
+    }
+
     /// Arrays at the points, for each component.
     pub fn len(self, dim: usize) -> usize {
         usize::from(self.has_values()) + dim * usize::from(self.has_gradients())
     }
 
-    /// Slot 0 is the value. Without any, the cheapest will do.
+    /// Without any, the cheapest will do.
     fn of(slots: impl Iterator<Item = usize>) -> Self {
         match slots.minmax().into_option() {
             None | Some((_, 0)) => Self::Values,
@@ -70,6 +78,9 @@ impl Jet {
 }
 
 impl Factors {
+    pub const ALL: [Self; 4] = [Self::Volume, Self::Metric, Self::MetricAndVolume, Self::InverseAndVolume];
+
+    #[inline(always)]
     pub fn len(self, dim: usize) -> usize {
         match self {
             Self::Volume => 1,
@@ -111,7 +122,10 @@ impl Traits {
             terms.any(|(index, term)| index / (1 + dim) != comp && !term.is(Degree::Constant))
         };
         let is_coupled = (0..program.outputs.len() / (1 + dim)).any(is_felt_elsewhere);
-        Self { reads, writes, factors, is_linear, is_coupled }
+        let passed_on =
+            |index| if reads.has(slot(index)) { Symbol::Input(Array::Field, index) } else { Symbol::ZERO };
+        let is_identity = program.outputs.iter().enumerate().all(|(index, &term)| term == passed_on(index));
+        Self { reads, writes, factors, is_linear, is_coupled, is_identity }
     }
 }
 

@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::{Factors, Number, Op};
-use crate::math::algebra::{Matrix, Vector, adjugate, column, dot, each, scaled, times, transposed_times};
+use crate::math::algebra::{
+    Arithmetic, Matrix, Vector, adjugate, column, dot, each, scaled, times, transposed_times,
+};
 
 pub(crate) const MAX_FACTORS: usize = 10;
 
@@ -33,6 +35,7 @@ impl GeometryForm {
     }
 
     /// The monomials of the element's map whose coefficients it keeps, as a bit for each axis.
+    #[inline(always)]
     pub(crate) fn modes(self, dim: usize) -> &'static [usize] {
         let all: &[_] = [&[1][..], &[1, 2, 3], &[1, 2, 4, 3, 5, 6, 7]][dim - 1];
         match self {
@@ -43,13 +46,14 @@ impl GeometryForm {
     }
 
     /// The values that it keeps for each element, or if it is stored for each point.
+    #[inline(always)]
     pub(crate) fn len(self, factors: Factors, dim: usize) -> usize {
         if self == Self::Stored { factors.len(dim) } else { self.modes(dim).len() * dim }
     }
 }
 
 /// The geometry at a point.
-pub(super) struct Frame<N, const D: usize> {
+pub(crate) struct Frame<N, const D: usize> {
     pub volume: N,
     matrix: Matrix<D, N>,
     /// What the matrix's products are multiplied by on the way to the physics, and back.
@@ -184,16 +188,19 @@ impl<N: Number, const D: usize> JacobianLine<N, D> {
         let is_across = |axis: usize| axis + 1 < D && own >> axis & 1 == 0;
         let mut sums = [modes[own][row], modes[own | 2][row]];
         if is_across(0) {
-            sums = [sums[0] + modes[own | 1][row] * place[0], sums[1] + modes[own | 3][row] * place[0]];
+            sums = [
+                sums[0].plus_product(modes[own | 1][row], place[0]),
+                sums[1].plus_product(modes[own | 3][row], place[0]),
+            ];
         }
-        if is_across(1) { sums[0] + sums[1] * place[1] } else { sums[0] }
+        if is_across(1) { sums[0].plus_product(sums[1], place[1]) } else { sums[0] }
     }
 
     #[inline(always)]
     fn at(&self, along: N) -> Matrix<D, N> {
         let Self { middle, slope } = self;
         each!(|row| each!(|dir| if dir + 1 < D {
-            middle[row][dir] + slope[row][dir] * along
+            middle[row][dir].plus_product(slope[row][dir], along)
         } else {
             middle[row][dir]
         }))
@@ -210,9 +217,9 @@ impl<N: Number, const D: usize> JacobianLine<N, D> {
         let linear = match D {
             1 => return first[0],
             2 => dot(normal, growth),
-            _ => dot(normal, growth) + dot(its_slope, first) + dot(its_slope, growth) * along,
+            _ => (dot(normal, growth) + dot(its_slope, first)).plus_product(dot(its_slope, growth), along),
         };
-        dot(normal, first) + linear * along
+        dot(normal, first).plus_product(linear, along)
     }
 }
 

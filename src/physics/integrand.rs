@@ -64,11 +64,18 @@ pub(crate) fn integrate<N: Number>(
     inputs: Inputs<N>,
     terms: &mut [N],
 ) -> Counts {
-    with_dim!(dim, D => {
-        let mut at = AtPoint::<N, D> { inputs, terms, reach: Cell::default() };
-        physics.integrand(&mut at);
-        at.reach.get()
-    })
+    with_dim!(dim, D => integrate_in::<N, D>(physics, inputs, terms))
+}
+
+#[inline(always)]
+pub(crate) fn integrate_in<N: Number, const D: usize>(
+    physics: &impl Physics,
+    inputs: Inputs<N>,
+    terms: &mut [N],
+) -> Counts {
+    let mut at = AtPoint::<N, D> { inputs, terms, reach: Cell::default() };
+    physics.integrand(&mut at);
+    at.reach.get()
 }
 
 impl<N: Number, const D: usize> AtPoint<'_, N, D> {

@@ -3,6 +3,8 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, DivAssign, Mul, MulAssign, Neg, Not, Sub, SubAssign};
 
+use crate::math::algebra::Arithmetic;
+
 /// Each row has an operation's name in manifests, its operator or function in CUDA, and its value.
 macro_rules! operations {
     ($($op:ident $name:literal $cuda:literal |$($arg:ident),+| $value:expr;)+) => {
@@ -81,6 +83,17 @@ operations! {
 pub trait Operate: Copy {
     /// Arguments past the operation's own are ignored.
     fn operate(op: Op, args: [Self; 3]) -> Self;
+
+    /// SIMD lanes fuse this, as a GPU's compiler does.
+    #[inline(always)]
+    fn add_product(sum: Self, a: Self, b: Self) -> Self {
+        Self::operate(Op::Add, [sum, Self::operate(Op::Mul, [a, b, a]), sum])
+    }
+
+    #[inline(always)]
+    fn subtract_product(sum: Self, a: Self, b: Self) -> Self {
+        Self::operate(Op::Sub, [sum, Self::operate(Op::Mul, [a, b, a]), sum])
+    }
 }
 
 macro_rules! functions {
@@ -168,6 +181,18 @@ pub trait Number:
 }
 
 impl Number for f64 {}
+
+impl<N: Number> Arithmetic<Op> for N {
+    #[inline(always)]
+    fn plus_product(self, a: Self, b: Self) -> Self {
+        N::add_product(self, a, b)
+    }
+
+    #[inline(always)]
+    fn minus_product(self, a: Self, b: Self) -> Self {
+        N::subtract_product(self, a, b)
+    }
+}
 
 /// The result of comparing [`Number`]s. Conditions combine with `&`, `|` and `!`.
 #[derive(Debug, Clone, Copy)]

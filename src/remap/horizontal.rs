@@ -3,7 +3,7 @@
 use crate::basis::TensorBasis;
 use crate::error::{Error, Result};
 use crate::points::Points;
-use crate::spec::{Columns, PointEval, PointWeights, Scalar, Weights};
+use crate::spec::{Columns, PointEval, PointWeights, Scalar};
 
 /// How a field is interpolated within an element.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub(super) fn columns<T: Scalar>(
             })?)
         }
     };
-    let (per_point, mut scratch) = (spec.dim * spec.p, Weights::ZERO);
+    let (per_point, mut scratch) = (spec.dim * spec.p, vec![0.0; spec.p]);
     let mut columns =
         Columns { elems: vec![-1; points.len()], weights: vec![T::default(); points.len() * per_point] };
     points.set.for_each_located(points.device(), |index, elem, position| {
@@ -43,26 +43,26 @@ pub(super) fn columns<T: Scalar>(
         }
         for (weights, &x) in weights.chunks_mut(spec.p).zip(position) {
             match nodes {
-                None => tables.tabulate(x.into(), &mut scratch),
+                None => tables.tabulate::<f64, false>(x.into(), &mut scratch, &mut []),
                 Some(nodes) => linear::<T>(nodes, x.into(), &mut scratch),
             }
-            weights.iter_mut().zip(scratch.value).for_each(|(weight, value)| *weight = T::from_f64(value));
+            weights.iter_mut().zip(&scratch).for_each(|(weight, &value)| *weight = T::from_f64(value));
         }
     })?;
     Ok(columns)
 }
 
 /// The nodes may be in any order. They are rounded as `x` has been, so that a point on one gives no other any weight.
-fn linear<T: Scalar>(nodes: &[f64], x: f64, weights: &mut Weights) {
+fn linear<T: Scalar>(nodes: &[f64], x: f64, weights: &mut [f64]) {
     let nearest = |side: f64| {
         let gaps = nodes.iter().map(|&node| side * (T::from_f64(node).into() - x)).enumerate();
         gaps.filter(|&(_, gap)| gap >= 0.0).min_by(|a, b| a.1.total_cmp(&b.1))
     };
-    weights.value.fill(0.0);
+    weights.fill(0.0);
     match (nearest(-1.0), nearest(1.0)) {
         (Some((low, below)), Some((high, above))) if low != high => {
-            (weights.value[low], weights.value[high]) = (above / (below + above), below / (below + above));
+            (weights[low], weights[high]) = (above / (below + above), below / (below + above));
         }
-        (low, high) => low.or(high).into_iter().for_each(|(node, _)| weights.value[node] = 1.0),
+        (low, high) => low.or(high).into_iter().for_each(|(node, _)| weights[node] = 1.0),
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::error::{Result, require};
 
-const MAX_LAGRANGE_DEGREE: usize = 10;
+pub(crate) const MAX_LAGRANGE_DEGREE: usize = 10;
 
 /// A reference cell. Its vertices are numbered in the order given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]

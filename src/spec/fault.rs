@@ -88,6 +88,10 @@ impl Faults {
         self.0.map_or(Ok(()), |fault| Err(fault.error(context)))
     }
 
+    pub fn include(&mut self, others: Self) {
+        others.0.into_iter().for_each(|fault| self.report(fault.kind, fault.index));
+    }
+
     pub fn report(&mut self, kind: FaultKind, index: usize) {
         let fault = Fault { kind, index };
         self.0 = Some(self.0.map_or(fault, |first| first.min(fault)));

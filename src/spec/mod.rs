@@ -22,7 +22,7 @@ mod tables;
 mod tensor;
 
 pub use cell::Cell;
-pub(crate) use cell::check_lagrange_degree;
+pub(crate) use cell::{MAX_LAGRANGE_DEGREE, check_lagrange_degree};
 pub use dense::{DenseShape, DenseSpec};
 pub(crate) use dense::{MAX_DENSE_LEN, check_dense_len, check_stride};
 pub(crate) use fault::{Fault, FaultKind, Faults};
@@ -34,7 +34,7 @@ pub(crate) use locate::{MeshForm, Search, TreeShape};
 pub use modes::{Direction, Eval, Layout, Precision, Update};
 pub use operator::{Components, OperatorSpec};
 pub(crate) use operator::{MeshNodes, MeshStretch, OperatorTables, Storage};
-pub(crate) use point_tables::{PointTables, Weights};
+pub(crate) use point_tables::PointTables;
 pub(crate) use points::{Grouping, check_num_points};
 pub use points::{PointEval, PointWeights, PointsSpec};
 pub(crate) use remap::{Columns, LevelCounts, Target};
@@ -45,7 +45,7 @@ pub use shape::Shape;
 pub(crate) use shape::{
     MAX_POINTS_1D, check_dim, check_geometry_comps, check_num_comp, check_num_elem, check_points_1d,
 };
-pub(crate) use sweeps::{Factorization, Term};
+pub(crate) use sweeps::Factorization;
 pub(crate) use tables::TensorTables;
 pub use tensor::{TensorSpec, WeightsSpec};
 

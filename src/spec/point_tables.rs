@@ -8,20 +8,11 @@
 use std::sync::Arc;
 
 use super::shape::MAX_POINTS_1D;
-use super::{Direction, Precision, Scalar};
+use super::{Precision, Scalar};
 use crate::error::{Result, require};
+use crate::math::algebra::Arithmetic;
 use crate::math::{Matrix, chebyshev_expansion};
-
-/// The basis's functions at one coordinate, and their derivatives. The first P entries count.
-#[derive(Clone, Copy)]
-pub(crate) struct Weights {
-    pub value: [f64; MAX_POINTS_1D],
-    pub slope: [f64; MAX_POINTS_1D],
-}
-
-impl Weights {
-    pub const ZERO: Self = Self { value: [0.0; MAX_POINTS_1D], slope: [0.0; MAX_POINTS_1D] };
-}
+use crate::physics::Number;
 
 #[derive(Debug, Clone)]
 pub(crate) struct PointTables {
@@ -128,48 +119,50 @@ impl PointTables {
         parts.into_iter().flatten().copied().map(T::from_f64).collect()
     }
 
-    /// Takes whole layers of nodal values to the lattice, or applies the transpose.
-    pub fn convert(&self, direction: Direction, values: &mut [f64]) {
-        let Some(table) = &self.to_lattice else { return };
-        let mut old = Vec::new();
-        for layer in values.chunks_mut(table.cols()) {
-            layer.clone_into(&mut old);
-            for (output, value) in layer.iter_mut().enumerate() {
-                let entry = |input| {
-                    let (node, point) = direction.order(input, output);
-                    table.at(point, node)
-                };
-                *value = old.iter().enumerate().map(|(input, old)| entry(input) * old).sum();
+    /// The basis's functions at a coordinate, and perhaps their derivatives.
+    #[inline(always)]
+    pub fn tabulate<N: Number, const SLOPES: bool>(&self, x: N, values: &mut [N], slopes: &mut [N]) {
+        let Some(fit) = &self.fit else { return self.lagrange::<N, SLOPES>(x, values, slopes) };
+        let (mut anchored, p) = ([[N::from(0.0); MAX_POINTS_1D]; 2], self.node_factors.len());
+        let [anchored_values, anchored_slopes] = &mut anchored;
+        self.lagrange::<N, SLOPES>(x, anchored_values, anchored_slopes);
+        for (results, anchored) in [values, slopes].into_iter().zip(&anchored) {
+            for (i, result) in results.iter_mut().enumerate() {
+                *result = N::from(0.0);
+                for (row, &polynomial) in fit.chunks_exact(p).zip(anchored) {
+                    *result = result.plus_product(N::from(row[i]), polynomial);
+                }
             }
         }
     }
 
-    pub fn tabulate(&self, x: f64, weights: &mut Weights) {
-        let Some(fit) = &self.fit else { return self.lagrange(x, weights) };
-        let (mut anchored, p) = (Weights::ZERO, self.node_factors.len());
-        self.lagrange(x, &mut anchored);
-        for i in 0..p {
-            let column = || fit.iter().skip(i).step_by(p);
-            weights.value[i] = column().zip(anchored.value).map(|(entry, value)| entry * value).sum();
-            weights.slope[i] = column().zip(anchored.slope).map(|(entry, slope)| entry * slope).sum();
+    /// Each polynomial is the product of the factors before its anchor, times that of those after it.
+    #[inline(always)]
+    fn lagrange<N: Number, const SLOPES: bool>(&self, x: N, values: &mut [N], slopes: &mut [N]) {
+        let (count, zero) = (self.rates.len(), N::from(0.0));
+        let (values, slopes) = (&mut values[..count], &mut slopes[..if SLOPES { count } else { 0 }]);
+        let (mut before, mut after) =
+            ([N::from(1.0), zero], [N::from(if Self::is_negated(count) { -1.0 } else { 1.0 }), zero]);
+        for k in 0..count {
+            values[k] = before[0];
+            if SLOPES {
+                slopes[k] = before[1];
+            }
+            before = self.times_factor(before, x, k);
+        }
+        for k in (0..count).rev() {
+            if SLOPES {
+                slopes[k] = (slopes[k] * after[0]).plus_product(values[k], after[1]);
+            }
+            values[k] *= after[0];
+            after = self.times_factor(after, x, k);
         }
     }
 
-    fn lagrange(&self, x: f64, weights: &mut Weights) {
-        let multiply = |(product, slope): (f64, f64), k: usize| {
-            let factor = self.rates[k] * (x - self.anchors[k]);
-            (product * factor, slope * factor + product * self.rates[k])
-        };
-        let count = self.rates.len();
-        let (mut before, mut after) = ((1.0, 0.0), (if Self::is_negated(count) { -1.0 } else { 1.0 }, 0.0));
-        for k in 0..count {
-            (weights.value[k], weights.slope[k]) = before;
-            before = multiply(before, k);
-        }
-        for k in (0..count).rev() {
-            weights.slope[k] = weights.slope[k] * after.0 + weights.value[k] * after.1;
-            weights.value[k] *= after.0;
-            after = multiply(after, k);
-        }
+    #[inline(always)]
+    fn times_factor<N: Number>(&self, [product, slope]: [N; 2], x: N, anchor: usize) -> [N; 2] {
+        let rate = N::from(self.rates[anchor]);
+        let factor = rate * (x - self.anchors[anchor]);
+        [product * factor, (product * rate).plus_product(slope, factor)]
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use basisjit::{Device, Jit, JitOptions, Manifest};
+use basisjit::{CpuOptions, Device, Jit, JitOptions, Manifest};
 use libtest_mimic::{Arguments, Trial};
 use tempfile::TempDir;
 
@@ -54,6 +54,13 @@ impl Suite {
         options.cache_dir = Some(warmed.unwrap_or(folder.path().join("cache")));
         let manifest = path_variable("BASISJIT_TEST_RECORD").unwrap_or(folder.path().join("used.toml"));
         let mut devices = vec![("cpu".to_owned(), Device::cpu())];
+        let widest = devices[0].1.cpu_options().unwrap().vector_bits;
+        devices.extend(
+            [128, 256]
+                .into_iter()
+                .filter(|&bits| bits < widest)
+                .map(|bits| (format!("cpu{bits}"), cpu_with(3, bits))),
+        );
         for gpu in basisjit::gpus().unwrap_or_default() {
             match Device::cuda_with(gpu.ordinal, options.clone()) {
                 Ok(device) => devices.push((format!("cuda{}", gpu.ordinal), device.recording_to(&manifest))),
@@ -62,10 +69,11 @@ impl Suite {
         }
 
         let emulated = devices.iter().any(|(_, device)| device.name().starts_with("Emulated"));
+        let has_gpu = devices.iter().any(|(_, device)| device.is_cuda());
         let found = [
             (Need::Nothing, true),
-            (Need::Cuda, devices.len() > 1),
-            (Need::RealGpu, devices.len() > 1 && !emulated),
+            (Need::Cuda, has_gpu),
+            (Need::RealGpu, has_gpu && !emulated),
             (Need::NamedNvrtc, !emulated && options.nvrtc.is_some()),
             (Need::RealNvrtc, !emulated && Jit::new(options).nvrtc_version().is_ok()),
             (Need::NoDriver, !has_driver()),
@@ -87,13 +95,15 @@ impl Suite {
         self.add(name.to_owned(), self.available.contains(&need), test);
     }
 
-    /// On the CPU, unless the test needs a GPU, and on every GPU.
+    /// On the CPU with each width of its vectors, unless the test needs a GPU, and on every GPU.
     pub fn on_devices(&mut self, name: &str, need: Need, test: fn(&Device)) {
         let needs_gpu = matches!(need, Need::Cuda | Need::RealGpu);
-        for (label, device) in self.devices.clone().into_iter().skip(needs_gpu.into()) {
+        for (label, device) in
+            self.devices.clone().into_iter().filter(|(_, device)| device.is_cuda() || !needs_gpu)
+        {
             self.add(format!("{name}::{label}"), self.available.contains(&need), move || test(&device));
         }
-        if self.devices.len() == 1 {
+        if !self.available.contains(&Need::Cuda) {
             self.add(format!("{name}::cuda"), false, || unreachable!("there is no GPU"));
         }
     }
@@ -129,6 +139,12 @@ impl Suite {
         };
         self.trials.push(Trial::test(name.trim_start_matches("suite::"), run).with_ignored_flag(!can_run));
     }
+}
+
+pub fn cpu_with(threads: usize, vector_bits: usize) -> Device {
+    let mut options = CpuOptions::default();
+    (options.threads, options.vector_bits) = (threads, vector_bits);
+    Device::cpu_with(options).unwrap()
 }
 
 fn has_driver() -> bool {

@@ -7,8 +7,10 @@ use fearless_simd::Level;
 use super::element::Element;
 use super::modes::{Modes, expand, on_lattice};
 use super::tree::Tree;
+use crate::cpu::Cpu;
+use crate::cpu::threads::{FirstFault, Shared};
 use crate::math::algebra::{Vector, minus};
-use crate::spec::{FaultKind, Faults, MeshForm, Scalar, Search};
+use crate::spec::{FaultKind, MeshForm, Scalar, Search};
 
 /// Seeds that are compared at once.
 const BATCH: usize = 16;
@@ -28,18 +30,27 @@ pub(crate) struct Mesh<const D: usize> {
 }
 
 impl<const D: usize> Mesh<D> {
-    pub(super) fn new<T: Scalar>(form: &MeshForm, nodal: &[T], faults: &mut Faults) -> Self {
+    pub(super) fn new<T: Scalar>(cpu: Cpu, form: &MeshForm, nodal: &[T], faults: &FirstFault) -> Self {
         let (p, search, num_nodes) = (form.spec.p, form.spec.search(), form.spec.num_nodes());
         let mut coefficients = vec![[0.0; D]; form.num_elem * num_nodes];
-        let mut spare = vec![[0.0; D]; num_nodes + num_nodes / p];
-        let elements = coefficients.chunks_mut(num_nodes).enumerate().map(|(elem, modes)| {
-            let origin = expand(form, &nodal[elem * form.strides[0]..], modes, &mut spare);
-            Element::new(&search, p, origin, modes).unwrap_or_else(|| {
-                faults.report(FaultKind::Node, elem);
-                Element::EMPTY
-            })
-        });
-        let tree = Tree::new(elements.collect(), &search, form.border);
+        let mut elements = vec![Element::EMPTY; form.num_elem];
+        let shared = Shared::new(&mut elements);
+        cpu.threads.split_array(
+            (&mut coefficients, num_nodes),
+            30.0 * num_nodes as f64,
+            |elems, coefficients| {
+                let mut spare = vec![[0.0; D]; num_nodes + num_nodes / p];
+                for (elem, modes) in elems.zip(coefficients.chunks_mut(num_nodes)) {
+                    let origin = expand(form, &nodal[elem * form.strides[0]..], modes, &mut spare);
+                    match Element::new(&search, p, origin, modes) {
+                        // SAFETY: no other thread has this element.
+                        Some(element) => *unsafe { shared.at(elem) } = element,
+                        None => faults.report(FaultKind::Node, elem),
+                    }
+                }
+            },
+        );
+        let tree = Tree::new(elements, &search, form.border);
         let sizes = tree.elements.iter().map(|element| element.size).filter(|&size| size > 0.0);
         let mesh = Self {
             least_border: form.border * sizes.fold(f64::MAX, f64::min),
@@ -49,7 +60,7 @@ impl<const D: usize> Mesh<D> {
             p,
             search,
             border: form.border,
-            level: Level::new(),
+            level: cpu.level(),
         };
         let twisted = (0..form.num_elem).filter(|&elem| mesh.is_twisted(elem));
         Self { seeds: twisted.map(|elem| (elem, mesh.sow(elem))).collect(), ..mesh }

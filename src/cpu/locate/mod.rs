@@ -15,6 +15,8 @@ mod walk;
 #[cfg(feature = "mpi")]
 pub(crate) use self::directory::Directory;
 use self::mesh::Mesh;
+use crate::cpu::threads::FirstFault;
+use crate::cpu::{Cpu, Threads};
 use crate::spec::{Faults, Integer, MeshForm, Scalar};
 
 /// A mesh of any dimension.
@@ -52,22 +54,30 @@ macro_rules! with_mesh {
 }
 
 impl Locator {
-    pub fn new<T: Scalar>(form: &MeshForm, nodal: &[T], faults: &mut Faults) -> Self {
-        match form.spec.dim {
-            1 => Self::Lines(Mesh::new(form, nodal, faults)),
-            2 => Self::Quadrilaterals(Mesh::new(form, nodal, faults)),
-            _ => Self::Hexahedra(Mesh::new(form, nodal, faults)),
-        }
+    pub fn new<T: Scalar>(cpu: Cpu, form: &MeshForm, nodal: &[T]) -> (Self, Faults) {
+        let faults = FirstFault::default();
+        let locator = match form.spec.dim {
+            1 => Self::Lines(Mesh::new(cpu, form, nodal, &faults)),
+            2 => Self::Quadrilaterals(Mesh::new(cpu, form, nodal, &faults)),
+            _ => Self::Hexahedra(Mesh::new(cpu, form, nodal, &faults)),
+        };
+        (locator, faults.into_faults())
     }
 
     /// The points are an array for each axis, or one that is `[point][dim]`. Their coordinates are laid out likewise.
-    pub fn find<T: Scalar>(&self, form: &MeshForm, arrays: &[&[T]], findings: &mut Findings<T>) {
+    pub fn find<T: Scalar>(
+        &self,
+        threads: Threads,
+        form: &MeshForm,
+        arrays: &[&[T]],
+        findings: &mut Findings<T>,
+    ) {
         let num_points = arrays.len() * arrays[0].len() / form.spec.dim;
         findings.elements.resize(num_points, -1);
         findings.statuses.resize(num_points, 0);
         findings.coords.resize(num_points * form.spec.dim, T::default());
         findings.distances.resize(num_points, T::default());
-        with_mesh!(self, mesh => mesh.find(form, arrays, findings));
+        with_mesh!(self, mesh => mesh.find(threads, form, arrays, findings));
     }
 
     /// Of the children of these nodes.

@@ -7,7 +7,11 @@ use fearless_simd::prelude::*;
 use super::guess::Aim;
 use super::mesh::Mesh;
 use super::walk::Margin;
-use crate::math::algebra::{Vector, dot, each, invert, is_finite, minus, plus_times, scaled, times};
+use crate::math::algebra::{
+    Arithmetic, Vector, dot, each, invert, is_finite, minus, plus_times, scaled, times,
+};
+
+impl<S: Simd, V: SimdFloat<S>> Arithmetic<(S,)> for V {}
 
 /// One point and one element.
 #[derive(Clone, Copy)]

@@ -7,7 +7,9 @@ use super::guess::Aim;
 use super::mesh::Mesh;
 use super::newton::{Attempt, Outcome};
 use super::walk::Margin;
+use crate::cpu::Threads;
 use crate::cpu::sort::sort_by_key;
+use crate::cpu::threads::Shared;
 use crate::math::algebra::{Vector, is_finite, largest};
 use crate::spec::{MeshForm, Scalar, Status};
 
@@ -45,7 +47,13 @@ impl<const D: usize> Hit<D> {
 
 impl<const D: usize> Mesh<D> {
     /// The findings have the right lengths, and their elements are the hints.
-    pub(super) fn find<T: Scalar>(&self, form: &MeshForm, arrays: &[&[T]], findings: &mut Findings<T>) {
+    pub(super) fn find<T: Scalar>(
+        &self,
+        threads: Threads,
+        form: &MeshForm,
+        arrays: &[&[T]],
+        findings: &mut Findings<T>,
+    ) {
         let (num_points, is_point_major) = (findings.elements.len(), arrays.len() < D);
         let point = |index: usize| -> Vector<D> {
             from_fn(|axis| {
@@ -53,9 +61,16 @@ impl<const D: usize> Mesh<D> {
             })
         };
         let (middle, half) = form.middle_and_half();
-        for items in self.in_tree_order(num_points, point).chunks(BATCH) {
+        let Findings { elements, statuses, coords, distances } = findings;
+        let ([elements, statuses], [coords, distances]) = (
+            [elements, statuses].map(|array| Shared::new(array)),
+            [coords, distances].map(|array| Shared::new(array)),
+        );
+        let search = |items: &[(u32, u32)]| {
             let points: Vec<_> = items.iter().map(|item| point(item.1 as usize)).collect();
-            let hints: Vec<_> = items.iter().map(|item| findings.elements[item.1 as usize] as u32).collect();
+            // SAFETY: no other thread has these points.
+            let hints: Vec<_> =
+                items.iter().map(|item| *unsafe { elements.at(item.1 as usize) } as u32).collect();
             let (attempts, outcomes, unsettled) = Default::default();
             let mut batch = Batch {
                 mesh: self,
@@ -68,33 +83,55 @@ impl<const D: usize> Mesh<D> {
             batch.try_guesses(&hints);
             batch.try_all();
             for (index, hit) in items.iter().map(|item| item.1 as usize).zip(batch.hits) {
-                findings.elements[index] = hit.elem as i32;
-                findings.statuses[index] = hit.status as i32;
-                findings.distances[index] = T::from_f64(hit.distance);
-                for (axis, xi) in hit.xi.into_iter().enumerate() {
-                    let place = if is_point_major { index * D + axis } else { axis * num_points + index };
-                    findings.coords[place] = T::from_f64(middle + half * xi);
+                // SAFETY: as above.
+                unsafe {
+                    (*elements.at(index), *statuses.at(index)) = (hit.elem as i32, hit.status as i32);
+                    *distances.at(index) = T::from_f64(hit.distance);
+                    for (axis, xi) in hit.xi.into_iter().enumerate() {
+                        let place = if is_point_major { index * D + axis } else { axis * num_points + index };
+                        *coords.at(place) = T::from_f64(middle + half * xi);
+                    }
                 }
             }
-        }
+        };
+        let (items, nanos) =
+            (self.in_tree_order(threads, num_points, &point), (100 + self.p.pow(D as u32)) as f64);
+        threads.split(num_points.div_ceil(BATCH), nanos * num_points.min(BATCH) as f64, &|batches| {
+            items.chunks(BATCH).skip(batches.start).take(batches.len()).for_each(search);
+        });
     }
 
     /// Each item is a key and a point's index. In this order, a batch has several points for each of few elements.
-    fn in_tree_order(&self, num_points: usize, point: impl Fn(usize) -> Vector<D>) -> Vec<(u32, u32)> {
+    fn in_tree_order(
+        &self,
+        threads: Threads,
+        num_points: usize,
+        point: &(impl Fn(usize) -> Vector<D> + Sync),
+    ) -> Vec<(u32, u32)> {
         /// Points whose reads overlap.
         const GROUP: usize = 64;
         const POINTS_PER_ELEM: usize = 32;
         let ranges = (2 * num_points / BATCH).min(2 * self.tree.elements.len() * POINTS_PER_ELEM / BATCH);
         let depth = ranges.max(1).ilog2();
-        let (mut items, mut keys) = (Vec::with_capacity(num_points), [0; GROUP]);
-        for first in (0..num_points).step_by(GROUP) {
-            self.tree.descend(
-                &from_fn::<_, GROUP, _>(|k| point((first + k).min(num_points - 1))),
-                &mut keys,
-                depth,
-            );
-            items.extend(keys.into_iter().zip(first as u32..num_points as u32));
-        }
+        let mut items = vec![(0, 0); num_points];
+        threads.split_array(
+            (&mut items, GROUP),
+            (GROUP * 2 * (1 + depth as usize)) as f64,
+            |groups, items| {
+                let mut keys = [0; GROUP];
+                for (first, items) in groups.map(|group| group * GROUP).zip(items.chunks_mut(GROUP)) {
+                    self.tree.descend(
+                        &from_fn::<_, GROUP, _>(|k| point((first + k).min(num_points - 1))),
+                        &mut keys,
+                        depth,
+                    );
+                    items
+                        .iter_mut()
+                        .zip(keys.into_iter().zip(first as u32..))
+                        .for_each(|(item, found)| *item = found);
+                }
+            },
+        );
         sort_by_key(&mut items, |item| item.0);
         items
     }

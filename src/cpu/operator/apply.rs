@@ -1,30 +1,34 @@
-//! Applying an operator, and the pointwise part of its diagonal.
+//! Applying an operator, a tile of elements at a time.
 
 use std::ops::Range;
 
 use bytemuck::TransparentWrapper;
-use fearless_simd::{Level, dispatch};
 
-use super::pack::{Compiled, Pack};
-use crate::cpu::contraction::{LANES, Lanes};
-use crate::cpu::sweeps::{Sweeps, with_scratch};
-use crate::math::algebra::with_dim;
-use crate::physics::{DiagonalTerm, GeometryForm, Pointwise, Site};
-use crate::spec::{
-    Direction, Factorization, OperatorSpec, OperatorTables, RestrictionShape, Scalar, Storage,
-};
+use super::geometry::{Geometry, Steps, Tile};
+use super::integrand::{Compiled, PACK, Pack, Points};
+use super::unknowns::Unknowns;
+use crate::cpu::colours::{Chunks, Colours};
+use crate::cpu::lookahead::Lookahead;
+use crate::cpu::scratch::with_scratch;
+use crate::cpu::sweeps::{Buffers, Sweeps, Tiling};
+use crate::cpu::threads::{Shared, moving};
+use crate::cpu::{Cpu, Threads};
+use crate::physics::{Factors, GeometryForm};
+use crate::spec::{Direction, Factorization, OperatorSpec, OperatorTables, Scalar, Storage};
 
 pub(crate) struct OperatorKernel<T> {
-    spec: OperatorSpec,
-    form: GeometryForm,
-    physics: Compiled<T>,
+    pub(super) cpu: Cpu,
+    pub(super) spec: OperatorSpec,
+    pub(super) form: GeometryForm,
+    pub(super) physics: Compiled<T>,
+    /// For each point, its coordinates and its weight.
+    pub(super) places: Vec<T>,
+    tiling: Tiling,
     /// To the points, and back.
     sweeps: [Sweeps<T>; 2],
-    /// What their slots at the points hold.
-    slots: [Vec<usize>; 2],
-    /// For each point, its coordinates and its weight.
-    places: Vec<Pack<T>>,
-    level: Level,
+    geometry: Geometry<T>,
+    /// Before the integrand and after it. Physics that only passes its field on has no integrand, and all steps come first.
+    steps: (Steps, Option<Steps>),
 }
 
 /// What an operator keeps, in its [`Storage`].
@@ -35,188 +39,228 @@ pub(crate) struct Kept<'a, T> {
     pub params: &'a [T],
 }
 
-/// As the `Arrays` of `operator/unknowns.cu` has them.
-pub(crate) struct Unknowns<'a> {
-    pub shape: &'a RestrictionShape,
-    pub offsets: &'a [i32],
-    pub comp_stride: usize,
+struct Call<'a, T> {
+    kept: Kept<'a, T>,
+    unknowns: &'a Unknowns<'a>,
+    input: &'a [T],
+    output: Shared<'a, T>,
+    looks_ahead: bool,
 }
 
-/// Reads what is kept for a group of elements, one point at a time.
-struct Sites<'a, T> {
-    kernel: &'a OperatorKernel<T>,
-    kept: [&'a [Pack<T>]; 2],
-    /// Geometry, data and parameters.
-    values: [&'a mut [Pack<T>]; 3],
+/// A thread's scratch memory.
+struct Room<'a, T> {
+    field: &'a mut [T],
+    spares: &'a mut [T],
+    params: &'a [Pack<T>],
+    for_integrand: &'a mut [Pack<T>],
 }
 
 impl<T: Scalar> OperatorKernel<T> {
     pub fn new(
+        cpu: Cpu,
         spec: &OperatorSpec,
         form: GeometryForm,
         tables: &OperatorTables,
         physics: Compiled<T>,
     ) -> Self {
-        let (shape, traits) = (spec.shape(), spec.expression.traits());
-        let axes: Vec<_> = (0..shape.dim).collect();
-        let ways = [(traits.reads, Direction::Forward), (traits.writes, Direction::Transpose)];
+        let (engine, shape, traits) = (cpu.engine::<T>(), spec.shape(), spec.expression.traits());
         let sweeps =
-            ways.map(|(jet, way)| Sweeps::new(Factorization::of_jet(jet, way, &axes), way, &tables.matrices));
-        let slots = [0, 1].map(|way| sweeps[way].factorization.jet_slots(ways[way].0));
-        let places = (0..shape.num_points())
-            .flat_map(|point| tables.place(point, shape.dim))
-            .map(Pack::from)
-            .collect();
-        Self { spec: spec.clone(), form, physics, sweeps, slots, places, level: Level::new() }
+            [(traits.reads, Direction::Forward), (traits.writes, Direction::Transpose)].map(|(jet, way)| {
+                let factorization = Factorization::of_jet(jet, way, &[0, 1, 2][..shape.dim]);
+                Sweeps::new(engine, (&factorization, &factorization.jet_slots(jet)), way, &tables.matrices)
+            });
+        let inward = Steps { gradients_inward: traits.reads.has_gradients(), ..Steps::default() };
+        let outward = Steps {
+            gradients_inward: false,
+            values_outward: traits.writes.has_values(),
+            fluxes_outward: traits.writes.has_gradients() && traits.factors == Factors::InverseAndVolume,
+        };
+        let both = Steps { gradients_inward: inward.gradients_inward, ..outward };
+        Self {
+            cpu,
+            spec: spec.clone(),
+            form,
+            physics,
+            places: (0..shape.num_points())
+                .flat_map(|point| tables.place(point, shape.dim))
+                .map(T::from_f64)
+                .collect(),
+            tiling: Tiling::new::<T>(engine.lanes, shape.num_nodes().max(shape.num_points())),
+            sweeps,
+            geometry: (engine.geometry)(shape.dim, form, traits.factors),
+            steps: if traits.is_identity { (both, None) } else { (inward, Some(outward)) },
+        }
     }
 
     pub fn storage(&self) -> Storage {
         let elem_points = self.spec.shape().num_points();
-        Storage { group_items: LANES, item_points: elem_points, point_stride: 1, elem_points }
+        Storage { group_items: self.tiling.lanes, item_points: elem_points, point_stride: 1, elem_points }
     }
 
-    /// Adds to the output, in the order of the elements.
-    pub fn apply(&self, kept: Kept<T>, unknowns: &Unknowns, input: &[T], output: &mut [T]) {
-        let (shape, strides, num_elem) =
-            (self.spec.shape(), unknowns.shape.strides(), unknowns.shape.num_elem);
-        let (num_nodes, per_point) = (shape.num_nodes(), shape.num_comp * (1 + shape.dim));
-        let slot_len = num_nodes.max(shape.num_points());
-        let (bank_len, field_len) = ((1 + shape.dim) * slot_len, per_point * shape.num_points());
-        with_scratch::<T>(2 * bank_len + field_len + per_point + self.site_len(), |scratch| {
-            let (mut current, rest) = scratch.split_at_mut(bank_len);
-            let (mut next, rest) = rest.split_at_mut(bank_len);
-            let (field, rest) = Pack::wrap_slice_mut(rest).split_at_mut(field_len);
-            let (terms, rest) = rest.split_at_mut(per_point);
-            let mut sites = Sites::new(self, kept, rest);
-            for first in (0..num_elem).step_by(LANES) {
-                let offsets_of = |comp: usize| {
-                    let all = &unknowns.offsets[comp * unknowns.comp_stride..][..num_elem * num_nodes];
-                    all[first * num_nodes..].chunks(num_nodes).take(LANES).enumerate()
-                };
-                let unknown = |offset: i32, comp| Some(strides.global_index(offset.try_into().ok()?, comp));
-                let at_points = |comp: usize, slot: usize| comp * (1 + shape.dim) + slot;
-
-                field.fill(Pack::from(0.0));
-                for comp in 0..shape.num_comp {
-                    current[..num_nodes].fill(Lanes::default());
-                    for (lane, offsets) in offsets_of(comp) {
-                        for (values, &offset) in current.iter_mut().zip(offsets) {
-                            values[lane] = unknown(offset, comp).map_or(T::default(), |index| input[index]);
-                        }
-                    }
-                    self.sweeps[0].run(slot_len, &mut current, &mut next);
-                    for (values, &slot) in current.chunks(slot_len).zip(&self.slots[0]) {
-                        field
-                            .chunks_mut(per_point)
-                            .zip(values)
-                            .for_each(|(point, &value)| point[at_points(comp, slot)].0 = value);
-                    }
-                }
-                dispatch!(self.level, _simd => with_dim!(shape.dim, D => self.apply_physics::<D>(&mut sites, first / LANES, field, terms)));
-                for comp in 0..shape.num_comp {
-                    for (values, &slot) in current.chunks_mut(slot_len).zip(&self.slots[1]) {
-                        field
-                            .chunks(per_point)
-                            .zip(values)
-                            .for_each(|(point, value)| *value = point[at_points(comp, slot)].0);
-                    }
-                    self.sweeps[1].run(slot_len, &mut current, &mut next);
-                    for (lane, offsets) in offsets_of(comp) {
-                        for (values, &offset) in current.iter().zip(offsets) {
-                            unknown(offset, comp).into_iter().for_each(|index| output[index] += values[lane]);
-                        }
-                    }
-                }
-            }
+    /// Adds to the output. The vectors have been counted, and the colours' chunks are whole groups.
+    pub fn apply(
+        &self,
+        (threads, colours): (Threads, &Colours),
+        kept: Kept<T>,
+        unknowns: &Unknowns,
+        input: &[T],
+        output: &mut [T],
+    ) {
+        let (shape, expression, stride) = (self.spec.shape(), &self.spec.expression, self.tiling.stride);
+        let bytes = (2 * input.len() + kept.geometry.len() + kept.data.len()) * size_of::<T>()
+            + size_of_val(unknowns.offsets);
+        let call = Call {
+            kept,
+            unknowns,
+            input,
+            output: Shared::new(output),
+            looks_ahead: Lookahead::is_needed(bytes),
+        };
+        let lens = [
+            shape.num_comp * (1 + shape.dim) * stride,
+            self.sweeps[0].num_spares.max(self.sweeps[1].num_spares) * stride,
+            PACK * expression.num_params(),
+            PACK * Points::<T>::room_len(expression.num_data(), shape.num_comp, shape.dim),
+        ];
+        let nanos = moving::<T>(shape.num_points() * (10 * shape.num_comp + expression.num_statements()));
+        colours.split(threads, nanos, &|chunks| {
+            with_scratch::<T, _>(lens.iter().sum(), |mut scratch| {
+                let [field, spares, params, rest] =
+                    lens.map(|len| scratch.split_off_mut(..len).expect("it has been counted"));
+                let [params, for_integrand] =
+                    [params, rest].map(|values| Pack::wrap_slice_mut(values.as_chunks_mut().0));
+                params.iter_mut().zip(kept.params).for_each(|(lanes, &param)| lanes.0 = [param; PACK]);
+                self.run(&call, chunks, &mut Room { field, spares, params, for_integrand });
+            });
         });
     }
 
-    /// Writes `[comp][product][elem][point]`, for those components that go with `comp`. The elements start a group.
-    pub fn diagonal(&self, kept: Kept<T>, (elems, comp): (Range<usize>, usize), coefficients: &mut [T]) {
-        let (shape, pairs) = (self.spec.shape(), DiagonalTerm::all_pairs(&self.spec.expression));
-        let (num_points, zero) = (shape.num_points(), Pack::from(0.0));
-        let at_once = DiagonalTerm::comps_at_once(&self.spec.expression);
-        let unit = |other| Pack::from(f64::from((comp..comp + at_once).contains(&other)));
-        let selector: Vec<_> = (0..shape.num_comp).map(unit).collect();
-        let [mut values, mut scratch, mut results] =
-            [self.site_len(), 2 * shape.num_comp * (1 + shape.dim), at_once * pairs.len()]
-                .map(|len| vec![zero; len]);
-        let mut sites = Sites::new(self, kept, &mut values);
-        for (first, point) in itertools::iproduct!(elems.clone().step_by(LANES), 0..num_points) {
-            let site = sites.at(first / LANES, point);
-            with_dim!(shape.dim, D => self.pointwise().diagonal::<D>(&site, &selector, &pairs, &mut scratch, &mut results));
-            for (product, Pack(lanes)) in results.iter().enumerate() {
-                for (elem, &value) in (first - elems.start..elems.len()).zip(lanes) {
-                    coefficients[(product * elems.len() + elem) * num_points + point] = value;
+    fn run(&self, call: &Call<T>, chunks: Chunks, room: &mut Room<T>) {
+        let (shape, Tiling { lanes, stride, .. }, len) =
+            (self.spec.shape(), self.tiling, self.tiling.elems());
+        let split = |elems: Range<usize>| {
+            elems.clone().step_by(len).map(move |first| first..elems.end.min(first + len))
+        };
+        let mut tiles = chunks.flat_map(split).peekable();
+        let buffers = |room: &mut Room<T>, comp: usize| Buffers {
+            field: room.field[comp * (1 + shape.dim) * stride..].as_mut_ptr(),
+            spares: room.spares.as_mut_ptr(),
+            stride,
+        };
+        while let Some(elems) = tiles.next() {
+            let groups = elems.len().div_ceil(lanes);
+            let mut ahead = tiles
+                .peek()
+                .filter(|_| call.looks_ahead)
+                .map(|next| self.lookahead(call, next))
+                .unwrap_or_default();
+            let [forward, backward] = &self.sweeps;
+            for comp in 0..shape.num_comp {
+                let buffers = buffers(room, comp);
+                // SAFETY: the vector has been counted, and the buffers have room for a tile.
+                unsafe {
+                    call.unknowns.part(&elems, comp).gather(
+                        call.input.as_ptr(),
+                        (buffers.at(forward.nodal), lanes),
+                        &mut ahead,
+                    );
+                    forward.run(buffers, groups, &mut ahead);
+                }
+            }
+            self.transform(self.steps.0, call, (elems.start, groups), room, &mut ahead);
+            if let Some(outward) = self.steps.1 {
+                self.integrate(call, (elems.start, groups), room);
+                self.transform(outward, call, (elems.start, groups), room, &mut ahead);
+            }
+            for comp in 0..shape.num_comp {
+                let buffers = buffers(room, comp);
+                // SAFETY: as above, and no other thread has these elements' nodes.
+                unsafe {
+                    backward.run(buffers, groups, &mut ahead);
+                    call.unknowns.part(&elems, comp).scatter(
+                        (buffers.at(backward.nodal), lanes),
+                        call.output.as_ptr(),
+                        &mut ahead,
+                    );
                 }
             }
         }
     }
 
-    #[inline(always)]
-    fn apply_physics<const D: usize>(
+    fn transform(
         &self,
-        sites: &mut Sites<T>,
-        group: usize,
-        field: &mut [Pack<T>],
-        terms: &mut [Pack<T>],
+        steps: Steps,
+        call: &Call<T>,
+        (first, groups): (usize, usize),
+        room: &mut Room<T>,
+        ahead: &mut Lookahead,
     ) {
-        for (point, field) in field.chunks_exact_mut(terms.len()).enumerate() {
-            self.pointwise().apply::<D>(&sites.at(group, point), field, terms);
-            field.copy_from_slice(terms);
+        if steps == Steps::default() {
+            return;
+        }
+        let (Tiling { lanes, stride, .. }, each) = (self.tiling, self.kept_lens()[0]);
+        let (field, kept) =
+            (room.field.as_mut_ptr(), call.kept.geometry[first * each..][..groups * lanes * each].as_ptr());
+        let (num_comp, q) = (self.spec.expression.num_comp(), self.spec.q);
+        // SAFETY: the field has room for a tile, and the routine is that of this form.
+        unsafe {
+            (self.geometry)(
+                &Tile { field, stride, num_comp, groups, kept, places: &self.places, q, steps },
+                ahead,
+            )
         }
     }
 
-    fn pointwise(&self) -> Pointwise<'_, Pack<T>> {
-        Pointwise { expression: &self.spec.expression, form: self.form, integrand: &*self.physics.0 }
+    fn integrate(&self, call: &Call<T>, (first, groups): (usize, usize), room: &mut Room<T>) {
+        let (Tiling { lanes, stride, .. }, expression) = (self.tiling, &self.spec.expression);
+        let (len, each, traits) =
+            (lanes * self.spec.shape().num_points(), self.kept_lens()[1], expression.traits());
+        // Data is stored by groups.
+        let at_once = if each == 0 { groups } else { 1 };
+        for group in (0..groups).step_by(at_once) {
+            (self.physics.0)(
+                self.cpu,
+                Points {
+                    len: at_once * len,
+                    num_comp: expression.num_comp(),
+                    field: (&mut room.field[group * len..], stride),
+                    reads: traits.reads,
+                    writes: traits.writes,
+                    data: &call.kept.data[(first + group * lanes) * each..],
+                    params: room.params,
+                    room: room.for_integrand,
+                },
+            );
+        }
     }
 
-    /// Of geometry, data and parameters.
-    fn site_lens(&self) -> [usize; 3] {
+    fn lookahead(&self, call: &Call<T>, elems: &Range<usize>) -> Lookahead {
+        let (shape, [geometry, data]) = (self.spec.shape(), self.kept_lens());
+        let bytes = |array: &[T], each: usize| {
+            (
+                array.as_ptr().wrapping_add(elems.start * each).cast::<u8>(),
+                elems.len() * each * size_of::<T>(),
+            )
+        };
+        let offsets = call.unknowns.part(elems, 0).offsets;
+        let stretches = [
+            (offsets.as_ptr().cast(), size_of_val(offsets)),
+            bytes(call.kept.geometry, geometry),
+            bytes(call.kept.data, data),
+        ];
+        let steps = shape.num_comp * (self.sweeps[0].steps() + self.sweeps[1].steps()) + shape.num_points();
+        Lookahead::new(stretches, self.tiling.groups * steps)
+    }
+
+    /// An element's values of geometry and of data.
+    #[inline]
+    pub(super) fn kept_lens(&self) -> [usize; 2] {
         let expression = &self.spec.expression;
+        let (num_points, len) =
+            (self.spec.shape().num_points(), self.form.len(expression.traits().factors, expression.dim()));
         [
-            self.form.len(expression.traits().factors, expression.dim()),
-            expression.num_data(),
-            expression.num_params(),
+            if self.form == GeometryForm::Stored { len * num_points } else { len },
+            expression.num_data() * num_points,
         ]
-    }
-
-    fn site_len(&self) -> usize {
-        self.site_lens().iter().sum()
-    }
-}
-
-impl<'a, T: Scalar> Sites<'a, T> {
-    fn new(kernel: &'a OperatorKernel<T>, kept: Kept<'a, T>, mut room: &'a mut [Pack<T>]) -> Self {
-        let values =
-            kernel.site_lens().map(|len| room.split_off_mut(..len).expect("there is room for a site"));
-        values[2].iter_mut().zip(kept.params).for_each(|(lanes, &param)| lanes.0 = [param; LANES]);
-        Self {
-            kernel,
-            kept: [kept.geometry, kept.data].map(|all| Pack::wrap_slice(bytemuck::cast_slice(all))),
-            values,
-        }
-    }
-
-    #[inline(always)]
-    fn at(&mut self, group: usize, point: usize) -> Site<'_, Pack<T>> {
-        let Self { kernel, kept, values: [geometry, data, params] } = self;
-        let place_len = 1 + kernel.spec.expression.dim();
-        let num_points = kernel.places.len() / place_len;
-        let read = |values: &mut [Pack<T>], kept: &[Pack<T>]| {
-            let first = group * values.len() * num_points + point;
-            values
-                .iter_mut()
-                .enumerate()
-                .for_each(|(field, value)| *value = kept[first + field * num_points]);
-        };
-        read(data, kept[1]);
-        let geometry = if kernel.form == GeometryForm::Stored {
-            read(geometry, kept[0]);
-            geometry
-        } else {
-            &kept[0][group * geometry.len()..][..geometry.len()]
-        };
-        Site { geometry, place: &kernel.places[point * place_len..][..place_len], data, params }
     }
 }

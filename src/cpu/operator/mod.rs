@@ -1,9 +1,14 @@
 //! Fused operators on the host. Each SIMD lane takes an element.
 
 mod apply;
-mod pack;
+mod diagonal;
+mod geometry;
+mod integrand;
 mod setup;
+mod unknowns;
 
-pub(crate) use apply::{Kept, OperatorKernel, Unknowns};
-pub(crate) use pack::Compiled;
+pub(crate) use apply::{Kept, OperatorKernel};
+pub(super) use geometry::{SelectGeometry, select_geometry};
+pub(crate) use integrand::Compiled;
 pub(crate) use setup::{Origins, Surveyor, arrange, store_factors};
+pub(crate) use unknowns::Unknowns;

@@ -60,7 +60,7 @@ impl<T: Scalar> OperatorKernel<T> {
         let (spec, num_elem) = (survey.spec, survey.whole.num_elem);
         let (storage, backend) = match survey.device.cuda_stream() {
             None => {
-                let kernel = cpu::OperatorKernel::new(spec, form, &tables, physics);
+                let kernel = cpu::OperatorKernel::new(survey.device.host(), spec, form, &tables, physics);
                 (kernel.storage(), Backend::Cpu(kernel.into()))
             }
             Some(stream) => {
@@ -82,11 +82,20 @@ impl<T: Scalar> OperatorKernel<T> {
         })
     }
 
-    /// The CPU is so anyway.
-    pub fn make_deterministic(&mut self, shape: &RestrictionShape, offsets: &Offsets) -> Result<()> {
-        if let Backend::Gpu(_) = self.backend {
-            offsets.prepare(Direction::Transpose)?;
-            self.local = Some(Mutex::new(self.geometry.device().zeros(shape.local_len())?));
+    /// Settles how the elements' results are summed. The CPU is deterministic anyway.
+    pub fn prepare_sums(
+        &mut self,
+        shape: &RestrictionShape,
+        offsets: &Offsets,
+        is_deterministic: bool,
+    ) -> Result<()> {
+        match self.backend {
+            Backend::Cpu(_) => offsets.prepare(Direction::Transpose)?,
+            Backend::Gpu(_) if is_deterministic => {
+                offsets.prepare(Direction::Transpose)?;
+                self.local = Some(Mutex::new(self.geometry.device().zeros(shape.local_len())?));
+            }
+            Backend::Gpu(_) => {}
         }
         Ok(())
     }
@@ -117,6 +126,7 @@ impl<T: Scalar> OperatorKernel<T> {
             (Resident::new("the data", device, given)?, (self.num_elem, self.spec.expression.num_data()));
         match device.cuda_stream() {
             None => cpu::arrange(
+                device.threads(),
                 (self.storage, self.origins.on_host()),
                 sizes,
                 given.as_slice(),
@@ -143,12 +153,18 @@ impl<T: Scalar> OperatorKernel<T> {
         let Call { device, shape, dirichlet, params, .. } = *call;
         let (offsets, comp_stride) = call.masked_offsets();
         match (&self.backend, &mut arrays.located) {
-            (Backend::Cpu(kernel), Located::Host { input, output }) => {
+            (Backend::Cpu(kernel), Located::Host { cpu, input, output }) => {
                 if update == Update::Overwrite {
-                    output.fill(T::default());
+                    cpu.threads.fill(output, T::default());
                 }
                 let unknowns = cpu::Unknowns { shape, offsets: offsets.view().on_host(), comp_stride };
-                kernel.apply(self.on_host(call), &unknowns, input, output);
+                kernel.apply(
+                    (cpu.threads, call.offsets.colours()),
+                    self.on_host(call),
+                    &unknowns,
+                    input,
+                    output,
+                );
             }
             (Backend::Gpu(kernel), &mut Located::Gpu { stream, input, output }) => {
                 let [geometry, data] = [&self.geometry, call.data].map(Buffer::address);
@@ -198,7 +214,7 @@ impl<T: Scalar> OperatorKernel<T> {
     ) -> Result<()> {
         match (&self.backend, call.device.cuda_stream()) {
             (Backend::Cpu(kernel), _) => {
-                kernel.diagonal(self.on_host(call), part, coefficients.on_host_mut())
+                kernel.diagonal(call.device.threads(), self.on_host(call), part, coefficients.on_host_mut())
             }
             (_, None) => unreachable!("the call runs on the operator's processor"),
             (_, Some(stream)) => {

@@ -19,8 +19,8 @@ pub(crate) fn chunks(
     num_elem: usize,
     values_per_elem: usize,
 ) -> impl Iterator<Item = std::ops::Range<usize>> + Clone + use<> {
-    // A GPU needs enough to hide its launches, and a CPU few enough for its cache.
-    let values = if device.is_cuda() { 1 << 25 } else { 1 << 16 };
+    // A GPU needs enough to hide its launches, and a CPU few enough for its cores' caches.
+    let values = if device.is_cuda() { 1 << 25 } else { device.threads().0 << 16 };
     let len = (values / values_per_elem).max(1).next_multiple_of(32);
     (0..num_elem).step_by(len).map(move |first| first..num_elem.min(first + len))
 }

@@ -57,11 +57,13 @@ impl<'a, T: Scalar> Survey<'a, T> {
         device.record(|| KernelSpec::Tensor(gradient))?;
         let coords = Resident::new("the mesh's coordinates", device, coords)?;
         let whole = MeshStretch { first_elem: 0, num_elem, strides: layout.strides(num_elem, dim) };
-        let mut faults = Faults::default();
-        let (form, surveyor) = match device.cuda_stream() {
+        let ((form, faults), surveyor) = match device.cuda_stream() {
             None => {
                 let surveyor = cpu::Surveyor::new(nodes, dim);
-                (surveyor.classify(whole, coords.as_slice(), &mut faults), Surveyor::Cpu(surveyor.into()))
+                (
+                    surveyor.classify(device.threads(), whole, coords.as_slice()),
+                    Surveyor::Cpu(surveyor.into()),
+                )
             }
             Some(stream) => {
                 let (surveyor, form) = (
@@ -72,8 +74,8 @@ impl<'a, T: Scalar> Survey<'a, T> {
                 let classify = |word| unsafe {
                     surveyor.classify(stream, whole, coords.address(), form.address(), word)
                 };
-                faults = Reporting::Now.on_gpu(stream, classify)?;
-                (form.to_vec()?[0] as usize, Surveyor::Gpu(stream, surveyor.into()))
+                let faults = Reporting::Now.on_gpu(stream, classify)?;
+                ((form.to_vec()?[0] as usize, faults), Surveyor::Gpu(stream, surveyor.into()))
             }
         };
         faults.check(CONTEXT)?;
@@ -145,8 +147,8 @@ impl<'a, T: Scalar> Survey<'a, T> {
                     Surveyor::Cpu(surveyor) => {
                         let outputs = [centred.on_host_mut(), geometry.on_host_mut()];
                         surveyor.centre(
-                            (stretch, self.origins.on_host()),
-                            self.coords.as_slice(),
+                            device.threads(),
+                            ((stretch, self.origins.on_host()), self.coords.as_slice()),
                             outputs,
                             (form, storage),
                         );
@@ -171,13 +173,13 @@ impl<'a, T: Scalar> Survey<'a, T> {
                 match &self.surveyor {
                     Surveyor::Cpu(_) => {
                         let arrays = (jacobians.view().on_host(), is_stored.then(|| geometry.on_host_mut()));
-                        cpu::store_factors(
+                        faults.include(cpu::store_factors(
+                            device.threads(),
                             &spec.expression,
                             (tables, storage),
                             (elems, self.origins.on_host()),
                             arrays,
-                            &mut faults,
-                        );
+                        ));
                     }
                     // SAFETY: as above.
                     Surveyor::Gpu(stream, surveyor) => unsafe {

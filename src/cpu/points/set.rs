@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::sort::sort_by_key;
+use crate::cpu::Threads;
+use crate::cpu::sort::sort_by_key;
+use crate::cpu::threads::moving;
 use crate::spec::{FaultKind, Faults, Grouping, Integer, Scalar};
 
 /// An element that has points.
@@ -18,13 +20,13 @@ pub(crate) struct PointSet<T> {
     pub cells: Vec<Cell>,
     /// The caller's index of each sorted point. The unlocated ones come last.
     pub order: Vec<u32>,
-    /// `[sorted point][row]`.
-    pub positions: Vec<T>,
+    /// `[row][located point]`, in sorted order.
+    positions: Vec<T>,
     pub position_rows: usize,
 }
 
 /// The caller's integer, counting from 0. Whatever is below the base gives `None`.
-pub(super) fn from_base<I: Integer>(number: I, base: i32) -> Option<usize> {
+pub(in crate::cpu) fn from_base<I: Integer>(number: I, base: i32) -> Option<usize> {
     usize::try_from(number.into().saturating_sub(base.into())).ok()
 }
 
@@ -44,8 +46,21 @@ impl<T: Scalar> PointSet<T> {
         self.cells.last().map_or(0, |cell| cell.points.end)
     }
 
-    pub fn position(&self, point: usize) -> &[T] {
-        &self.positions[point * self.position_rows..][..self.position_rows]
+    pub fn row(&self, row: usize) -> &[T] {
+        &self.positions[row * self.num_located()..][..self.num_located()]
+    }
+
+    /// The elements of these sorted points, each with its part of them.
+    pub fn cells_within(&self, points: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let cells = &self.cells[self.cells.partition_point(|cell| cell.points.end <= points.start)..];
+        cells.iter().take_while(move |cell| cell.points.start < points.end).map(move |cell| {
+            (cell.elem, cell.points.start.max(points.start)..cell.points.end.min(points.end))
+        })
+    }
+
+    pub fn cells_starting_in(&self, points: Range<usize>) -> &[Cell] {
+        let first_from = |point: usize| self.cells.partition_point(|cell| cell.points.start < point);
+        &self.cells[first_from(points.start)..first_from(points.end)]
     }
 
     /// Each located point's element, sorted index and caller's index.
@@ -58,6 +73,7 @@ impl<T: Scalar> PointSet<T> {
     /// Sorts the points by element. Each array of positions is `[point][width]`, and together they have all rows.
     pub fn group<I: Integer>(
         &mut self,
+        threads: Threads,
         grouping: Grouping,
         (indices, base): (&[I], i32),
         arrays: &[&[T]],
@@ -86,13 +102,16 @@ impl<T: Scalar> PointSet<T> {
                 self.cells.push(Cell { elem, points: first..first + run.len() });
             }
         }
-        self.positions.resize(self.num_located() * self.position_rows, T::default());
-        // A row at a time, so that the reads overlap.
-        for row in 0..self.position_rows {
-            let given = &arrays[row / width];
-            for (position, &index) in self.positions.chunks_exact_mut(self.position_rows).zip(&self.order) {
-                position[row] = given[index as usize * width + row % width];
-            }
+        let num_located = self.num_located();
+        self.positions.resize(num_located * self.position_rows, T::default());
+        for (row, positions) in self.positions.chunks_mut(num_located.max(1)).enumerate() {
+            let given = &arrays[row / width][row % width..];
+            threads.split_array((positions, 1), moving::<T>(4), |points, positions| {
+                positions
+                    .iter_mut()
+                    .zip(&self.order[points])
+                    .for_each(|(to, &index)| *to = given[index as usize * width]);
+            });
         }
     }
 }

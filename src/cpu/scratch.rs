@@ -1,0 +1,25 @@
+//! Each thread's working memory. It is kept from call to call, so that an apply does not allocate.
+
+use std::cell::Cell;
+
+use crate::spec::Value;
+
+const ALIGNMENT: usize = 64;
+
+thread_local! {
+    static SPARE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+}
+
+/// Lends `len` values from the start of a cache line. They hold anything.
+pub(super) fn with_scratch<T: Value, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
+    // It is taken out, since the work may run a user's code.
+    let mut words = SPARE.try_with(Cell::take).unwrap_or_default();
+    let needed = (len * size_of::<T>() + ALIGNMENT).div_ceil(size_of::<u64>());
+    if words.len() < needed {
+        words = vec![0; needed];
+    }
+    let start = words.as_ptr().align_offset(ALIGNMENT);
+    let result = work(&mut bytemuck::cast_slice_mut(&mut words[start..])[..len]);
+    _ = SPARE.try_with(|spare| spare.set(words));
+    result
+}
