@@ -8,37 +8,44 @@ use super::simd::Lanes;
 #[inline(always)]
 pub(super) fn contract<V: Lanes, const R: usize, const L: usize>(
     len: usize,
-    entry: impl Fn(usize, usize) -> V + Copy,
-    line: impl Fn(usize, usize) -> V + Copy,
+    entry: impl Fn(usize, usize) -> V,
+    line: impl Fn(usize, usize) -> V,
 ) -> [[V; L]; R] {
     let mut sums = [[V::zero(); L]; R];
-    add_terms::<V, R, L, true>(&mut sums, 0..1, entry, line);
-    add_terms::<V, R, L, false>(&mut sums, 1..len, entry, line);
+    add_terms(&mut sums, true, inlined!(|row| entry(row, 0)), lines(inlined!(|l| line(0, l))));
+    for k in 1..len {
+        add_terms(&mut sums, false, inlined!(|row| entry(row, k)), lines(inlined!(|l| line(k, l))));
+    }
     sums
 }
 
-/// The same over these k, added to the sums unless they are the first.
+/// One step of that, for a caller that has its own loop. The first ignores what the sums held.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "iterators take longer to compile, for each of many instances")]
-pub(super) fn add_terms<V: Lanes, const R: usize, const L: usize, const IS_FIRST: bool>(
+pub(super) fn add_terms<V: Lanes, const R: usize, const L: usize>(
     sums: &mut [[V; L]; R],
-    terms: std::ops::Range<usize>,
-    entry: impl Fn(usize, usize) -> V,
-    line: impl Fn(usize, usize) -> V,
+    is_first: bool,
+    entry: impl Fn(usize) -> V,
+    values: [V; L],
 ) {
-    for k in terms {
-        let mut values = [V::zero(); L];
+    for row in 0..R {
+        let entry = entry(row);
         for l in 0..L {
-            values[l] = line(k, l);
-        }
-        for row in 0..R {
-            let entry = entry(row, k);
-            for l in 0..L {
-                sums[row][l] =
-                    if IS_FIRST { entry * values[l] } else { entry.times_plus(values[l], sums[row][l]) };
-            }
+            sums[row][l] =
+                if is_first { entry * values[l] } else { entry.times_plus(values[l], sums[row][l]) };
         }
     }
+}
+
+/// As `std::array::from_fn`, but inlined.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+pub(super) fn lines<V: Lanes, const L: usize>(value: impl Fn(usize) -> V) -> [V; L] {
+    let mut values = [V::zero(); L];
+    for l in 0..L {
+        values[l] = value(l);
+    }
+    values
 }
 
 /// A closure that is always inlined. Any other would be compiled without the vectors' instructions.

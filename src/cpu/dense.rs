@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Cpu;
 use super::lookahead::Lookahead;
 use super::products::{Columns, Multiply, Panel};
+use super::scratch::Aligned;
 use super::threads::{Shared, Threads, moving};
 use crate::math::Matrix;
 use crate::spec::{DenseSpec, Direction, Layout, Scalar, Update};
@@ -13,11 +14,10 @@ use crate::spec::{DenseSpec, Direction, Layout, Scalar, Update};
 const TILE_BYTES: usize = 12_000;
 /// Every routine's count of columns divides it.
 const TILE_STEP: usize = 24;
-const CACHE_LINE_BYTES: usize = 64;
 
 pub(crate) struct DenseKernel<T> {
     spec: DenseSpec,
-    table: Vec<T>,
+    table: Aligned<T>,
     /// With their slices of the output.
     panels: Vec<(usize, Panel, Multiply<T>)>,
     tile_columns: usize,
@@ -32,14 +32,11 @@ impl<T: Scalar> DenseKernel<T> {
         let slice_len = direction.order(spec.p, spec.q).1;
         let products = cpu.products::<T>(slice_len);
         let (lanes, num_vectors) = (products.lanes, slice_len.div_ceil(products.lanes));
-        let num_panels = num_vectors.div_ceil(products.max_vectors);
+        let num_panels = (products.num_panels)(num_vectors);
         let tile_columns =
             (TILE_BYTES / ((num_inputs + num_outputs) * size_of::<T>() * TILE_STEP)).max(1) * TILE_STEP;
 
-        let mut table: Vec<T> =
-            Vec::with_capacity(num_outputs / slice_len * num_vectors * lanes * num_inputs + CACHE_LINE_BYTES);
-        table.resize(table.as_ptr().align_offset(CACHE_LINE_BYTES).min(CACHE_LINE_BYTES), T::default());
-        let (mut panels, mut steps) = (Vec::new(), 0);
+        let (mut table, mut panels, mut steps) = (Vec::new(), Vec::new(), 0);
         for (slice, index) in itertools::iproduct!(0..num_outputs / slice_len, 0..num_panels) {
             // The last panel is never the smaller, so the vectors that overlap are in one.
             let vectors = index * num_vectors / num_panels..(index + 1) * num_vectors / num_panels;
@@ -54,7 +51,7 @@ impl<T: Scalar> DenseKernel<T> {
             panels.push((slice, Panel { start, outputs }, routine));
             steps += tile_columns / at_once;
         }
-        Self { spec: *spec, table, panels, tile_columns, steps }
+        Self { spec: *spec, table: table.into_iter().collect(), panels, tile_columns, steps }
     }
 
     /// The arrays have been counted.

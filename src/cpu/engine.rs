@@ -12,7 +12,7 @@ use super::products::Products;
 use super::simd::x86::{Wide32, Wide64, Widest32, Widest64};
 use super::simd::{Lanes, Narrow32, Narrow64, OneLane, Vector};
 use super::threads::Threads;
-use super::transposition::{self, Load};
+use super::transposition::{self, Move};
 use super::{lines, operator, points};
 use crate::spec::{Scalar, Update};
 
@@ -26,8 +26,8 @@ pub(crate) struct Cpu {
 
 pub(super) struct Engine<T> {
     pub lanes: usize,
-    pub load: Load<T>,
-    pub store: fn(Update) -> Load<T>,
+    pub load: Move<T>,
+    pub store: fn(Update) -> Move<T>,
     pub lines: lines::Select<T>,
     pub geometry: operator::SelectGeometry<T>,
     products: Products<T>,
@@ -56,7 +56,7 @@ const fn engine<V: Vector>() -> Engine<V::Scalar> {
     Engine {
         lanes: V::LEN,
         load: transposition::load::<V>,
-        store: transposition::store_for::<V>,
+        store: transposition::select_store::<V>,
         lines: lines::select::<V>,
         geometry: operator::select_geometry::<V>,
         products: Products::new::<V>(),

@@ -1,13 +1,17 @@
 //! A 1D table times every line of a tile.
 //!
-//! A line is read into registers. If the table is symmetric, the line is then *folded* into the sums and the differences of
-//! its mirrored values. One row of the table takes each half, and two outputs follow from the results.
+//! A line is read from both ends. If the table is symmetric, each pair of mirrored values is *folded* into its sum and its
+//! difference. Half of a row then takes the sums and half the differences, and two outputs follow from the two results.
 
-use super::contraction::{contract, inlined, with_const};
+use super::contraction::{add_terms, inlined, with_const};
 use super::lookahead::Lookahead;
+use super::scratch::Aligned;
 use super::simd::Vector;
 use crate::math::{Matrix, Parity};
 use crate::spec::Scalar;
+
+/// The most rows whose two results fit the registers.
+const MAX_BLOCK: usize = 6;
 
 /// The sizes of `input[outer][cols][inner]` and `output[outer][rows][inner]`, which hold vectors.
 #[derive(Clone, Copy)]
@@ -17,38 +21,57 @@ pub(super) struct Lines {
     pub adds: bool,
 }
 
-pub(super) struct Table<T> {
+#[derive(Clone, Copy)]
+pub(super) struct Form {
     pub rows: usize,
     pub cols: usize,
     parity: Option<Parity>,
-    /// If it has a parity, the first half of the rows, for folded lines.
-    entries: Vec<T>,
+}
+
+pub(super) struct Table<T> {
+    pub form: Form,
+    /// `[block][pair of columns][near or far][row][copy]`.
+    entries: Aligned<T>,
     routine: Routine<T>,
 }
 
-pub(super) type Routine<T> = unsafe fn(&Table<T>, Lines, *const T, *mut T, &mut Lookahead);
-/// From the rows, the columns and the parity.
-pub(super) type Select<T> = fn(usize, usize, Option<Parity>) -> Routine<T>;
+type Routine<T> = unsafe fn(&Table<T>, Lines, *const T, *mut T, &mut Lookahead);
+/// With the copies of each entry that the routine reads.
+pub(super) type Select<T> = fn(Form) -> (Routine<T>, usize);
+
+impl Form {
+    /// Those that are multiplied, of which a block is taken at a time.
+    fn kept_rows(self) -> usize {
+        if self.parity.is_some() { self.rows.div_ceil(2) } else { self.rows }
+    }
+
+    fn block_rows(self) -> usize {
+        self.kept_rows().div_ceil(self.kept_rows().div_ceil(MAX_BLOCK))
+    }
+}
 
 impl<T: Scalar> Table<T> {
     /// The matrix may lack that parity.
     pub fn new(matrix: &Matrix, parity: Parity, select: Select<T>) -> Self {
         let (rows, cols) = (matrix.values().len() / matrix.cols(), matrix.cols());
-        let parity = (rows.min(cols) > 1 && matrix.has_parity(parity)).then_some(parity);
-        // A line's second half is held backwards, so that mirrored values have the same place in their halves.
-        let entry = |row: usize, col: usize| {
-            let (k, is_far) = col.checked_sub(cols.div_ceil(2)).map_or((col, false), |k| (k, true));
+        let form =
+            Form { rows, cols, parity: (rows.min(cols) > 1 && matrix.has_parity(parity)).then_some(parity) };
+        let ((routine, copies), block_rows) = (select(form), form.block_rows());
+        let blocks = (0..form.kept_rows()).step_by(block_rows);
+        let entry = |(first, k, is_far, row, _): (usize, usize, bool, usize, usize)| {
+            let row = (first + row).min(rows - 1);
             let (near, far) = (matrix.at(row, k), matrix.at(row, cols - 1 - k));
-            match (parity, is_far) {
+            T::from_f64(match (form.parity, is_far) {
                 (None, false) => near,
                 (None, true) => far,
                 (Some(_), false) => near.midpoint(far),
                 (Some(_), true) => near.midpoint(-far),
-            }
+            })
         };
-        let kept = Matrix::from_fn(if parity.is_some() { rows.div_ceil(2) } else { rows }, cols, entry);
-        let entries = kept.values().iter().copied().map(T::from_f64).collect();
-        Self { rows, cols, parity, entries, routine: select(rows, cols, parity) }
+        let entries =
+            itertools::iproduct!(blocks, 0..cols.div_ceil(2), [false, true], 0..block_rows, 0..copies)
+                .map(entry);
+        Self { form, entries: entries.collect(), routine }
     }
 
     /// The arrays must have room for the lines, and be apart.
@@ -58,96 +81,105 @@ impl<T: Scalar> Table<T> {
     }
 }
 
-/// The usual shapes have their rows and parity as constants too.
-pub(super) fn select<V: Vector>(rows: usize, cols: usize, parity: Option<Parity>) -> Routine<V::Scalar> {
-    macro_rules! fixed {
+/// The usual shapes are unrolled whole.
+pub(super) fn select<V: Vector>(form: Form) -> (Routine<V::Scalar>, usize) {
+    macro_rules! unrolled {
         ($rows:expr) => {
-            with_const!(cols, K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => match parity {
-                Some(Parity::Even) => return multiply::<V, K, { $rows }, false>,
-                Some(Parity::Odd) => return multiply::<V, K, { $rows }, true>,
-                None => {}
+            with_const!(form.cols, K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => {
+                const ROWS: usize = $rows;
+                match form.parity {
+                    Some(Parity::Even) => return (multiply::<V, { ROWS.div_ceil(2) }, K, ROWS, false>, copies::<V>()),
+                    Some(Parity::Odd) => return (multiply::<V, { ROWS.div_ceil(2) }, K, ROWS, true>, copies::<V>()),
+                    None => {}
+                }
             }, else {})
         };
     }
     if V::IS_COMMON {
-        match rows.checked_signed_diff(cols) {
-            Some(-1) => fixed!(K - 1),
-            Some(0) => fixed!(K),
-            Some(1) => fixed!(K + 1),
+        match form.rows.checked_signed_diff(form.cols) {
+            Some(-1) => unrolled!(K - 1),
+            Some(0) => unrolled!(K),
+            Some(1) => unrolled!(K + 1),
             _ => {}
         }
     }
-    with_const!(
-        cols,
-        K in [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32]
-            => multiply::<V, K, 0, false>,
-        else unreachable!("the shape is valid")
-    )
+    with_const!(form.block_rows(), R in [1, 2, 3, 4, 5, 6] => (multiply::<V, R, 0, 0, false>, copies::<V>()), else unreachable!())
 }
 
-/// For lines of K values. With no ROWS, the table gives them and the parity.
-unsafe fn multiply<V: Vector, const K: usize, const ROWS: usize, const IS_ODD: bool>(
+/// Without AVX-512, a multiply-add can take a whole vector from memory, but not a scalar for all lanes.
+const fn copies<V: Vector>() -> usize {
+    if V::REGISTERS > 16 { 1 } else { V::LEN }
+}
+
+/// For blocks of R rows. With no COLS, the table gives its form.
+#[allow(clippy::needless_range_loop)]
+unsafe fn multiply<V: Vector, const R: usize, const COLS: usize, const ROWS: usize, const IS_ODD: bool>(
     table: &Table<V::Scalar>,
     Lines { outer, inner, adds }: Lines,
     input: *const V::Scalar,
     output: *mut V::Scalar,
     ahead: &mut Lookahead,
 ) {
-    // SAFETY: the caller vouches for the arrays, and the table has K entries for each row that is read.
+    // SAFETY: the caller vouches for the arrays, and the table has whole blocks.
     V::vectorize(
         #[inline(always)]
         move || unsafe {
-            let (rows, is_folded, is_odd) = match ROWS {
-                0 => (table.rows, table.parity.is_some(), table.parity == Some(Parity::Odd)),
-                _ => (ROWS, true, IS_ODD),
-            };
-            let (entries, stride, mut ahead) = (table.entries.as_ptr(), inner * V::LEN, ahead.stepper());
-            let put = inlined!(
-                |to: *mut V::Scalar, value: V| if adds { V::load(to) + value } else { value }.store(to)
-            );
-            let (mut from, mut to) = (input, output);
+            let parity = Some(if IS_ODD { Parity::Odd } else { Parity::Even });
+            let form @ Form { rows, cols, parity } =
+                if COLS > 0 { Form { rows: ROWS, cols: COLS, parity } } else { table.form };
+            let (is_folded, is_odd, kept_rows) =
+                (parity.is_some(), parity == Some(Parity::Odd), form.kept_rows());
+            let (stride, mut ahead, mut from, mut to) = (inner * V::LEN, ahead.stepper(), input, output);
+            let all_entries = table.entries.as_ptr();
             for _ in 0..outer {
                 for _ in 0..inner {
-                    let mut line = [V::zero(); K];
-                    for k in 0..K.div_ceil(2) {
-                        let near = V::load(from.add(k * stride));
-                        line[k] = near;
-                        if k < K / 2 {
-                            let far = V::load(from.add((K - 1 - k) * stride));
-                            (line[k], line[K.div_ceil(2) + k]) =
-                                if is_folded { (near + far, near - far) } else { (near, far) };
+                    let (mut entries, mut first) = (all_entries, 0);
+                    while first < kept_rows {
+                        let (mut even, mut odd) = ([[V::zero(); 1]; R], [[V::zero(); 1]; R]);
+                        let entry = inlined!(|k: usize, half: usize, row: usize| {
+                            let entry = entries.add(((2 * k + half) * R + row) * copies::<V>());
+                            if copies::<V>() > 1 { V::load(entry) } else { V::splat(*entry) }
+                        });
+                        for k in 0..cols / 2 {
+                            let (near, far) =
+                                (V::load(from.add(k * stride)), V::load(from.add((cols - 1 - k) * stride)));
+                            let (near, far) = if is_folded { (near + far, near - far) } else { (near, far) };
+                            let is_first = COLS > 0 && k == 0;
+                            add_terms(&mut even, is_first, inlined!(|row| entry(k, 0, row)), [near]);
+                            add_terms(&mut odd, is_first, inlined!(|row| entry(k, 1, row)), [far]);
                         }
-                    }
-                    let part = inlined!(|row: usize, first: usize, len: usize| {
-                        let entry = inlined!(|_, k| V::splat(*entries.add(row * K + first + k)));
-                        if len == 0 {
-                            V::zero()
+                        if cols % 2 == 1 {
+                            let middle = V::load(from.add(cols / 2 * stride));
+                            add_terms(&mut even, false, inlined!(|row| entry(cols / 2, 0, row)), [middle]);
+                        }
+                        let finish = inlined!(|adds: bool| {
+                            let put = inlined!(|row: usize, value: V| {
+                                let to = to.add(row * stride);
+                                if adds { V::load(to) + value } else { value }.store(to);
+                            });
+                            for r in 0..R {
+                                let (row, [even], [odd]) = (first + r, even[r], odd[r]);
+                                if is_folded && 2 * row + 1 == rows {
+                                    put(row, if is_odd { odd } else { even });
+                                } else if row < kept_rows {
+                                    put(row, even + odd);
+                                    if is_folded {
+                                        put(rows - 1 - row, if is_odd { odd - even } else { even - odd });
+                                    }
+                                }
+                            }
+                        });
+                        if adds {
+                            finish(true)
                         } else {
-                            contract::<V, 1, 1>(len, entry, inlined!(|k, _| line[first + k]))[0][0]
+                            finish(false)
                         }
-                    });
-                    let sums = inlined!(|row| part(row, 0, K.div_ceil(2)));
-                    let differences = inlined!(|row| part(row, K.div_ceil(2), K / 2));
-                    for row in 0..if is_folded { rows / 2 } else { rows } {
-                        let (even, odd) = (sums(row), differences(row));
-                        put(to.add(row * stride), even + odd);
-                        if is_folded {
-                            put(
-                                to.add((rows - 1 - row) * stride),
-                                if is_odd { odd - even } else { even - odd },
-                            );
-                        }
-                    }
-                    if is_folded && rows % 2 == 1 {
-                        put(
-                            to.add(rows / 2 * stride),
-                            if is_odd { differences(rows / 2) } else { sums(rows / 2) },
-                        );
+                        (entries, first) = (entries.add(2 * cols.div_ceil(2) * R * copies::<V>()), first + R);
                     }
                     (from, to) = (from.add(V::LEN), to.add(V::LEN));
                     ahead.step();
                 }
-                (from, to) = (from.add((K - 1) * stride), to.add((rows - 1) * stride));
+                (from, to) = (from.add((cols - 1) * stride), to.add((rows - 1) * stride));
             }
         },
     );

@@ -1,6 +1,6 @@
 //! Matrix products whose lanes run along the outputs, so that the callers' arrays are used as they lie.
 
-use super::contraction::{add_terms, contract, inlined, with_const};
+use super::contraction::{add_terms, contract, inlined, lines, with_const};
 use super::lookahead::Lookahead;
 use super::simd::Lanes;
 
@@ -9,8 +9,8 @@ const MAX_VECTORS: usize = 4;
 /// The routines for one type of vector.
 pub(super) struct Products<T> {
     pub lanes: usize,
-    /// That a panel can have, and still leave registers for enough columns.
-    pub max_vectors: usize,
+    /// From a row's vectors, the panels that leave registers for enough columns.
+    pub num_panels: fn(usize) -> usize,
     /// From a panel's vectors. It comes with the columns that it takes at once.
     pub multiply: fn(usize) -> (Multiply<T>, usize),
     pub combine: unsafe fn(&[Term<T>], *const T, &mut [T]),
@@ -20,7 +20,9 @@ impl<T> Products<T> {
     pub const fn new<V: Lanes<Scalar = T>>() -> Self {
         Self {
             lanes: V::LEN,
-            max_vectors: if V::REGISTERS > 16 { 4 } else { 3 },
+            num_panels: |vectors| {
+                if V::REGISTERS > 16 { vectors.div_ceil(MAX_VECTORS) } else { (vectors / 2).max(1) }
+            },
             multiply: select::<V>,
             combine: combine::<V>,
         }
@@ -55,7 +57,7 @@ fn select<V: Lanes>(vectors: usize) -> (Multiply<V::Scalar>, usize) {
     match (vectors, V::REGISTERS > 16) {
         (1, _) => (multiply::<V, 8, 1>, 8),
         (2, _) => (multiply::<V, 6, 2>, 6),
-        (3, false) => (multiply::<V, 4, 3>, 4),
+        (3, false) => (multiply::<V, 3, 3>, 3),
         (3, true) => (multiply::<V, 6, 3>, 6),
         _ => (multiply::<V, 6, 4>, 6),
     }
@@ -83,10 +85,15 @@ unsafe fn multiply<V: Lanes, const R: usize, const L: usize>(
                 let (mut sums, mut entries) = ([[V::zero(); L]; R], table.add(panel.start));
                 for slice in 0..columns.num_slices {
                     let start = slice * columns.slice_stride;
-                    let value = inlined!(|r: usize, k: usize| V::splat(*inputs[r].add(k)));
-                    let entry =
-                        inlined!(|k: usize, l: usize| V::load(entries.add(((k - start) * L + l) * V::LEN)));
-                    add_terms::<V, R, L, false>(&mut sums, start..start + columns.slice_len, value, entry);
+                    for k in 0..columns.slice_len {
+                        let entries = lines(inlined!(|l| V::load(entries.add((k * L + l) * V::LEN))));
+                        add_terms(
+                            &mut sums,
+                            false,
+                            inlined!(|r: usize| V::splat(*inputs[r].add(start + k))),
+                            entries,
+                        );
+                    }
                     entries = entries.add(columns.slice_len * L * V::LEN);
                 }
                 let target = inlined!(|r: usize, l: usize| columns

@@ -23,3 +23,25 @@ pub(super) fn with_scratch<T: Value, R>(len: usize, work: impl FnOnce(&mut [T]) 
     _ = SPARE.try_with(|spare| spare.set(words));
     result
 }
+
+/// Values from the start of a cache line.
+pub(super) struct Aligned<T> {
+    values: Vec<T>,
+    start: usize,
+}
+
+impl<T> Aligned<T> {
+    pub fn as_ptr(&self) -> *const T {
+        self.values[self.start..].as_ptr()
+    }
+}
+
+impl<T: Value> FromIterator<T> for Aligned<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(given: I) -> Self {
+        let mut values: Vec<_> =
+            given.into_iter().chain(std::iter::repeat_n(T::default(), ALIGNMENT)).collect();
+        let start = values.as_ptr().align_offset(ALIGNMENT);
+        values.rotate_right(start);
+        Self { values, start }
+    }
+}

@@ -53,10 +53,9 @@ pub(super) trait Vector:
     fn sum_of_lanes(self) -> Self::Scalar;
 }
 
-/// The steps of a transposition. Loads and stores move the halves, which spares the dearest shuffles.
+/// The steps of a transposition.
 pub(super) trait Halves: Lanes {
     unsafe fn load_halves(from: [*const Self::Scalar; 2]) -> Self;
-    unsafe fn store_halves(self, to: [*mut Self::Scalar; 2]);
     /// Within each half: lanes of the two in turn, from the start and from the middle.
     fn interleave_halves(self, other: Self) -> [Self; 2];
 }
@@ -171,14 +170,6 @@ macro_rules! impl_narrow {
             }
 
             #[inline(always)]
-            unsafe fn store_halves(self, to: [*mut $scalar; 2]) {
-                for (to, &half) in to.into_iter().zip(self.as_chunks::<$half>().0) {
-                    // SAFETY: the caller vouches for the halves.
-                    unsafe { *to.cast() = half };
-                }
-            }
-
-            #[inline(always)]
             fn interleave_halves(self, other: Self) -> [Self; 2] {
                 let (firsts, seconds) = self.deinterleave(other);
                 let order = |lane: usize| lane % 2 * $half + lane / 2;
@@ -206,7 +197,7 @@ pub(super) mod x86 {
 
     /// The halves of either scalar move as those of `f64`.
     macro_rules! impl_wide {
-        ($vector:ty, $scalar:ty, $token:ty, $moves:ident, |$a:ident, $b:ident| $interleaved:expr) => {
+        ($vector:ty, $scalar:ty, $token:ty, $load:ident, |$a:ident, $b:ident| $interleaved:expr) => {
             // SAFETY: see the module's comment.
             impl_vector!($vector, $scalar, unsafe { <$token>::assume_supported() });
 
@@ -215,13 +206,7 @@ pub(super) mod x86 {
                 #[inline(always)]
                 unsafe fn load_halves([low, high]: [*const $scalar; 2]) -> Self {
                     // SAFETY: the caller vouches for the halves, and the sizes are the same.
-                    unsafe { transmute($moves::load(low.cast(), high.cast())) }
-                }
-
-                #[inline(always)]
-                unsafe fn store_halves(self, [low, high]: [*mut $scalar; 2]) {
-                    // SAFETY: as above.
-                    unsafe { $moves::store(transmute(self), low.cast(), high.cast()) }
+                    unsafe { transmute($load(low.cast(), high.cast())) }
                 }
 
                 #[inline(always)]
@@ -234,56 +219,29 @@ pub(super) mod x86 {
         };
     }
 
-    impl_wide!(Wide64, f64, Avx2, ymm, |a, b| [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)]);
-    impl_wide!(Wide32, f32, Avx2, ymm, |a, b| [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)]);
-    impl_wide!(Widest64, f64, Avx512, zmm, |a, b| [
+    impl_wide!(Wide64, f64, Avx2, load_256, |a, b| [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)]);
+    impl_wide!(Wide32, f32, Avx2, load_256, |a, b| [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)]);
+    impl_wide!(Widest64, f64, Avx512, load_512, |a, b| [
         _mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 8, 1, 9, 4, 12, 5, 13), b),
         _mm512_permutex2var_pd(a, _mm512_setr_epi64(2, 10, 3, 11, 6, 14, 7, 15), b),
     ]);
-    impl_wide!(Widest32, f32, Avx512, zmm, |a, b| {
+    impl_wide!(Widest32, f32, Avx512, load_512, |a, b| {
         let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 8, 24, 9, 25, 10, 26, 11, 27);
         let high = _mm512_add_epi32(low, _mm512_set1_epi32(4));
         [_mm512_permutex2var_ps(a, low, b), _mm512_permutex2var_ps(a, high, b)]
     });
 
-    mod ymm {
-        use std::arch::x86_64::*;
-
-        #[inline]
-        #[target_feature(enable = "avx")]
-        pub unsafe fn load(low: *const f64, high: *const f64) -> __m256d {
-            // SAFETY: the caller vouches for the halves.
-            unsafe { _mm256_loadu2_m128d(high, low) }
-        }
-
-        #[inline]
-        #[target_feature(enable = "avx")]
-        pub unsafe fn store(value: __m256d, low: *mut f64, high: *mut f64) {
-            // SAFETY: the caller vouches for the halves.
-            unsafe { _mm256_storeu2_m128d(high, low, value) }
-        }
+    #[inline]
+    #[target_feature(enable = "avx")]
+    unsafe fn load_256(low: *const f64, high: *const f64) -> __m256d {
+        // SAFETY: the caller vouches for the halves.
+        unsafe { _mm256_loadu2_m128d(high, low) }
     }
 
-    mod zmm {
-        use std::arch::x86_64::*;
-
-        #[inline]
-        #[target_feature(enable = "avx512f")]
-        pub unsafe fn load(low: *const f64, high: *const f64) -> __m512d {
-            // SAFETY: the caller vouches for the halves.
-            unsafe {
-                _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd(low)), _mm256_loadu_pd(high), 1)
-            }
-        }
-
-        #[inline]
-        #[target_feature(enable = "avx512f")]
-        pub unsafe fn store(value: __m512d, low: *mut f64, high: *mut f64) {
-            // SAFETY: the caller vouches for the halves.
-            unsafe {
-                _mm256_storeu_pd(low, _mm512_castpd512_pd256(value));
-                _mm256_storeu_pd(high, _mm512_extractf64x4_pd(value, 1));
-            }
-        }
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn load_512(low: *const f64, high: *const f64) -> __m512d {
+        // SAFETY: the caller vouches for the halves.
+        unsafe { _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd(low)), _mm256_loadu_pd(high), 1) }
     }
 }

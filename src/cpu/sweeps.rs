@@ -1,8 +1,9 @@
 //! Sum factorization on a tile: the terms of a [`Factorization`] as passes between buffers.
 
 use super::engine::Engine;
-use super::lines::{Lines, Table};
+use super::lines::{Form, Lines, Table};
 use super::lookahead::Lookahead;
+use crate::physics::Jet;
 use crate::spec::{Direction, Eval, Factorization, Scalar, TensorTables};
 
 /// A tile's buffers should stay in the first level of the cache together.
@@ -10,8 +11,7 @@ const BUFFER_BYTES: usize = 4096;
 const CACHE_LINE_BYTES: usize = 64;
 
 pub(super) struct Sweeps<T> {
-    /// By [`Eval`].
-    tables: [Table<T>; 2],
+    tables: Vec<Table<T>>,
     passes: Vec<Pass>,
     /// Where the nodal values start or end.
     pub nodal: Place,
@@ -27,7 +27,7 @@ pub(super) enum Place {
 }
 
 struct Pass {
-    table: Eval,
+    table: usize,
     from: Place,
     to: Place,
     /// Of one group.
@@ -75,43 +75,56 @@ impl<T> Buffers<T> {
 }
 
 impl<T: Scalar> Sweeps<T> {
-    /// The factorization takes the axes in ascending order. `parts` are those of the field that its slots hold at the points.
+    /// For these parts of a field: 0 is its value, and 1 + a direction that derivative.
     pub fn new(
         engine: &Engine<T>,
-        (factorization, parts): (&Factorization, &[usize]),
+        (jet, dim): (Jet, usize),
         direction: Direction,
         tables: &TensorTables,
     ) -> Self {
-        let is_collocated = tables.are_collocated();
-        let tables = [Eval::Interp, Eval::Grad]
-            .map(|table| Table::new(&tables.oriented(table, direction), table.parity(), engine.lines));
-        let (Table { rows, cols, .. }, dim) = (&tables[0], factorization.sweeps.len());
+        let axes = &[0, 1, 2][..dim];
+        let whole = Factorization::of_jet(jet, direction, axes);
+        let parts = whole.jet_slots(jet);
+        // In 3D it takes fewer operations to interpolate first, and then to differentiate between the points.
+        let at_points = (dim == 3 && jet.has_gradients()).then(|| tables.between_points()).flatten();
+        let stages = match &at_points {
+            None => vec![(whole, tables)],
+            Some(at_points) => {
+                let interp = Factorization::new(Eval::Interp, direction, axes);
+                <[_; 2]>::from(direction.order((interp, tables), (whole, at_points))).into()
+            }
+        };
 
         // Buffers have numbers until it is known which of them hold the field at the points.
         let first: Vec<_> = (0..direction.order(1, parts.len()).0).collect();
-        let (mut slots, mut passes) = (first.clone(), Vec::new());
-        for sweep in &factorization.sweeps {
-            let (outer, inner) = (cols.pow((dim - 1 - sweep.axis) as u32), rows.pow(sweep.axis as u32));
-            let (mut next, mut left) = (Vec::new(), &sweep.terms[..]);
-            for terms in sweep.terms.chunk_by(|a, b| a.to == b.to) {
-                // Interpolating to the nodes themselves leaves the values where they are.
-                let kept = terms.iter().find(|term| is_collocated && term.table == Eval::Interp);
-                let is_free = |buffer: &usize| {
-                    !next.contains(buffer) && left.iter().all(|term| slots[term.from] != *buffer)
-                };
-                let to = kept.map_or_else(|| (0..).find(is_free).unwrap_or(0), |term| slots[term.from]);
-                for (index, term) in terms.iter().filter(|&term| Some(term) != kept).enumerate() {
-                    passes.push((
-                        term.table,
-                        slots[term.from],
-                        to,
-                        Lines { outer, inner, adds: index > 0 || kept.is_some() },
-                    ));
+        let (mut slots, mut passes, mut all_tables) = (first.clone(), Vec::new(), Vec::new());
+        for (factorization, tables) in stages {
+            let (is_collocated, first_table) = (tables.are_collocated(), all_tables.len());
+            all_tables.extend(
+                [Eval::Interp, Eval::Grad].map(|table| {
+                    Table::new(&tables.oriented(table, direction), table.parity(), engine.lines)
+                }),
+            );
+            let Form { rows, cols, .. } = all_tables[first_table].form;
+            for sweep in &factorization.sweeps {
+                let (outer, inner) = (cols.pow((dim - 1 - sweep.axis) as u32), rows.pow(sweep.axis as u32));
+                let (mut next, mut left) = (Vec::new(), &sweep.terms[..]);
+                for terms in sweep.terms.chunk_by(|a, b| a.to == b.to) {
+                    // Interpolating to the nodes themselves leaves the values where they are.
+                    let kept = terms.iter().find(|term| is_collocated && term.table == Eval::Interp);
+                    let is_free = |buffer: &usize| {
+                        !next.contains(buffer) && left.iter().all(|term| slots[term.from] != *buffer)
+                    };
+                    let to = kept.map_or_else(|| (0..).find(is_free).unwrap_or(0), |term| slots[term.from]);
+                    for (index, term) in terms.iter().filter(|&term| Some(term) != kept).enumerate() {
+                        let lines = Lines { outer, inner, adds: index > 0 || kept.is_some() };
+                        passes.push((first_table + term.table as usize, slots[term.from], to, lines));
+                    }
+                    next.push(to);
+                    left = &left[terms.len()..];
                 }
-                next.push(to);
-                left = &left[terms.len()..];
+                slots = next;
             }
-            slots = next;
         }
 
         let (nodal, at_points) = direction.order(first, slots);
@@ -127,7 +140,7 @@ impl<T: Scalar> Sweeps<T> {
             lines,
         });
         Self {
-            tables,
+            tables: all_tables,
             passes: passes.collect(),
             nodal: place(nodal[0]),
             num_spares: num_buffers - at_points.len(),
@@ -144,7 +157,7 @@ impl<T: Scalar> Sweeps<T> {
         for &Pass { table, from, to, lines } in &self.passes {
             let lines = Lines { outer: groups * lines.outer, ..lines };
             // SAFETY: no pass has the same buffer twice.
-            unsafe { self.tables[table as usize].apply(lines, buffers.at(from), buffers.at(to), ahead) };
+            unsafe { self.tables[table].apply(lines, buffers.at(from), buffers.at(to), ahead) };
         }
     }
 }

@@ -7,15 +7,16 @@ use super::lookahead::Lookahead;
 use super::scratch::with_scratch;
 use super::sweeps::{Buffers, Place, Sweeps, Tiling};
 use super::threads::{Shared, Threads, moving};
-use super::transposition::{Load, Rows};
-use crate::spec::{Factorization, Scalar, TensorSpec, TensorTables, WeightsSpec};
+use super::transposition::{Move, Rows};
+use crate::physics::Jet;
+use crate::spec::{Eval, Scalar, TensorSpec, TensorTables, WeightsSpec};
 
 pub(crate) struct TensorKernel<T> {
     spec: TensorSpec,
     sweeps: Sweeps<T>,
     tiling: Tiling,
-    load: Load<T>,
-    store: Load<T>,
+    load: Move<T>,
+    store: Move<T>,
     /// Of the lookahead, in a whole tile.
     steps: usize,
 }
@@ -29,8 +30,8 @@ struct Side {
     set_stride: usize,
     dir_stride: usize,
     num_dirs: usize,
-    /// That of a nodal side.
-    place: Option<Place>,
+    /// That of its first direction.
+    place: Place,
 }
 
 struct Call<'a, T> {
@@ -44,8 +45,8 @@ struct Call<'a, T> {
 impl<T: Scalar> TensorKernel<T> {
     pub fn new(cpu: Cpu, spec: &TensorSpec, tables: &TensorTables) -> Self {
         let (engine, shape) = (cpu.engine::<T>(), spec.shape);
-        let factorization = Factorization::new(spec.eval, spec.direction, &[0, 1, 2][..shape.dim]);
-        let sweeps = Sweeps::new(engine, (&factorization, &factorization.dirs), spec.direction, tables);
+        let jet = if spec.eval == Eval::Grad { Jet::Gradients } else { Jet::Values };
+        let sweeps = Sweeps::new(engine, (jet, shape.dim), spec.direction, tables);
         let tiling = Tiling::new::<T>(engine.lanes, shape.num_nodes().max(shape.num_points()));
         let [at_nodes, at_points] =
             [shape.num_nodes(), shape.num_points()].map(|len| Rows::steps(len, engine.lanes));
@@ -63,12 +64,12 @@ impl<T: Scalar> TensorKernel<T> {
     }
 
     fn run(&self, call: &Call<T>, tiles: Range<usize>, looks_ahead: bool) {
-        let (Tiling { lanes, stride, .. }, (from, to), num_dirs) =
-            (self.tiling, call.sides, self.spec.num_dirs());
+        let (Tiling { lanes, stride, .. }, (from, to), num_parts) =
+            (self.tiling, call.sides, 1 + self.spec.shape.dim);
         let (input, output, tile_items) = (call.input.as_ptr(), call.output.as_ptr(), self.tiling.elems());
-        with_scratch::<T, _>((num_dirs + self.sweeps.num_spares) * stride, |scratch| {
+        with_scratch::<T, _>((num_parts + self.sweeps.num_spares) * stride, |scratch| {
             let field = scratch.as_mut_ptr();
-            let buffers = Buffers { field, spares: field.wrapping_add(num_dirs * stride), stride };
+            let buffers = Buffers { field, spares: field.wrapping_add(num_parts * stride), stride };
             let mut next = (tiles.start / call.num_sets * tile_items, tiles.start % call.num_sets);
             for _ in tiles {
                 let (first, set) = next;
@@ -113,8 +114,13 @@ impl<T: Scalar> TensorKernel<T> {
             place,
         };
         let sides = self.spec.direction.order(
-            side(shape.num_nodes(), nodal, 1, Some(self.sweeps.nodal)),
-            side(shape.num_points(), at_points, self.spec.num_dirs(), None),
+            side(shape.num_nodes(), nodal, 1, self.sweeps.nodal),
+            side(
+                shape.num_points(),
+                at_points,
+                self.spec.num_dirs(),
+                Place::Field(usize::from(self.spec.eval == Eval::Grad)),
+            ),
         );
         let num_items = if num_elem == 0 { 0 } else { counts[0] };
         Call { input, output: Shared::new(output), sides, num_items, num_sets: counts[1] }
@@ -131,7 +137,7 @@ impl Side {
     }
 
     fn place(self, dir: usize) -> Place {
-        self.place.unwrap_or(Place::Field(dir))
+        if let Place::Field(first) = self.place { Place::Field(first + dir) } else { self.place }
     }
 
     /// What is new in the tile at this item and set. Where the sets interleave, the first brings in all.

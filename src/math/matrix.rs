@@ -34,6 +34,24 @@ impl Matrix {
         Self { rows, cols, values: (0..rows * cols).map(|k| entry(k / cols, k % cols)).collect() }
     }
 
+    pub fn identity(len: usize) -> Self {
+        Self::from_fn(len, len, |row, col| f64::from(u8::from(row == col)))
+    }
+
+    pub fn times(&self, other: &Self) -> Self {
+        Self::from_fn(self.rows, other.cols, |row, col| {
+            (0..self.cols).map(|k| self.at(row, k) * other.at(k, col)).sum()
+        })
+    }
+
+    /// The least one. It is not finite if the columns depend on each other.
+    pub fn left_inverse(&self) -> Option<Self> {
+        use faer::linalg::solvers::SolveLstsq;
+        let own = faer::MatRef::from_row_major_slice(&self.values, self.rows, self.cols);
+        let inverse = own.qr().solve_lstsq(faer::Mat::<f64>::identity(self.rows, self.rows));
+        Some(Self::from_fn(self.cols, self.rows, |row, col| inverse[(row, col)]))
+    }
+
     pub fn values(&self) -> &[f64] {
         &self.values
     }

@@ -14,7 +14,7 @@ use crate::cpu::sweeps::{Buffers, Sweeps, Tiling};
 use crate::cpu::threads::{Shared, moving};
 use crate::cpu::{Cpu, Threads};
 use crate::physics::{Factors, GeometryForm};
-use crate::spec::{Direction, Factorization, OperatorSpec, OperatorTables, Scalar, Storage};
+use crate::spec::{Direction, OperatorSpec, OperatorTables, Scalar, Storage};
 
 pub(crate) struct OperatorKernel<T> {
     pub(super) cpu: Cpu,
@@ -64,11 +64,8 @@ impl<T: Scalar> OperatorKernel<T> {
         physics: Compiled<T>,
     ) -> Self {
         let (engine, shape, traits) = (cpu.engine::<T>(), spec.shape(), spec.expression.traits());
-        let sweeps =
-            [(traits.reads, Direction::Forward), (traits.writes, Direction::Transpose)].map(|(jet, way)| {
-                let factorization = Factorization::of_jet(jet, way, &[0, 1, 2][..shape.dim]);
-                Sweeps::new(engine, (&factorization, &factorization.jet_slots(jet)), way, &tables.matrices)
-            });
+        let sweeps = [(traits.reads, Direction::Forward), (traits.writes, Direction::Transpose)]
+            .map(|(jet, way)| Sweeps::new(engine, (jet, shape.dim), way, &tables.matrices));
         let inward = Steps { gradients_inward: traits.reads.has_gradients(), ..Steps::default() };
         let outward = Steps {
             gradients_inward: false,

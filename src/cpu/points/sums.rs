@@ -174,9 +174,8 @@ unsafe fn spread<V: Vector<Scalar = f64>, const R: usize, const IS_EXACT: bool, 
                                     amount = (at(vector, 2, 1, k) * y)
                                         .times_plus(jet(vector, 2 + num_slopes), amount);
                                 }
-                                let entry =
-                                    inlined!(|r: usize, _| at(vector, 0, row, (first + r).min(nx - 1)));
-                                add_terms::<V, R, 1, false>(&mut sums, 0..1, entry, inlined!(|_, _| amount));
+                                let entry = inlined!(|r: usize| at(vector, 0, row, (first + r).min(nx - 1)));
+                                add_terms(&mut sums, false, entry, [amount]);
                             }
                         }
                         for r in (0..R).filter(|r| first + r < nx) {
