@@ -30,6 +30,8 @@ pub(super) struct Engine<T> {
     pub store: fn(Update) -> Move<T>,
     pub lines: lines::Select<T>,
     pub geometry: operator::SelectGeometry<T>,
+    pub gather: operator::Transfer<T>,
+    pub scatter: operator::Transfer<T>,
     products: Products<T>,
 }
 
@@ -59,6 +61,8 @@ const fn engine<V: Vector>() -> Engine<V::Scalar> {
         store: transposition::select_store::<V>,
         lines: lines::select::<V>,
         geometry: operator::select_geometry::<V>,
+        gather: operator::gather::<V>,
+        scatter: operator::scatter::<V>,
         products: Products::new::<V>(),
     }
 }

@@ -8,6 +8,9 @@ use basisjit::Device;
 /// A call this short is bound by its launch, and queues absorb short batches.
 const LAUNCH_BOUND_SECONDS: f64 = 10e-6;
 
+/// A call, and the device that it queues its work on.
+pub type Timed<'a> = (&'a Device, &'a mut dyn FnMut() -> Result<()>);
+
 pub struct Method {
     trial_calls: usize,
     batches: usize,
@@ -25,21 +28,38 @@ impl Method {
 
     /// The median, over batches of back-to-back calls, of the wall time until `device` has finished them.
     pub fn seconds_per_call(&self, device: &Device, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
-        let mut batch = |calls: usize| -> Result<f64> {
-            let start = Instant::now();
-            (0..calls).try_for_each(|_| call())?;
-            device.synchronize()?;
-            Ok(start.elapsed().as_secs_f64() / calls as f64)
-        };
-        // The first call may compile, so it says nothing of the others.
-        batch(1)?;
-        let single = batch(1)?;
-        let calls = match if single > self.batch_seconds { single } else { batch(self.trial_calls)? } {
-            ..LAUNCH_BOUND_SECONDS => self.launch_bound_calls,
-            estimate => (self.batch_seconds / estimate).ceil() as usize,
-        };
-        Ok(median((0..self.batches).map(|_| batch(calls)).collect::<Result<_>>()?))
+        Ok(self.in_turns(&mut [(device, &mut call)])?[0])
     }
+
+    /// The same for several, whose batches take turns.
+    pub fn in_turns(&self, rivals: &mut [Timed]) -> Result<Vec<f64>> {
+        let lens = rivals.iter_mut().map(|rival| self.batch_len(rival)).collect::<Result<Vec<_>>>()?;
+        let mut times = vec![Vec::new(); rivals.len()];
+        for _ in 0..self.batches {
+            for ((rival, &calls), times) in rivals.iter_mut().zip(&lens).zip(&mut times) {
+                times.push(batch(rival, calls)?);
+            }
+        }
+        Ok(times.into_iter().map(median).collect())
+    }
+
+    fn batch_len(&self, timed: &mut Timed) -> Result<usize> {
+        // The first call may compile, so it says nothing of the others.
+        batch(timed, 1)?;
+        let single = batch(timed, 1)?;
+        Ok(match if single > self.batch_seconds { single } else { batch(timed, self.trial_calls)? } {
+            ..LAUNCH_BOUND_SECONDS if timed.0.is_cuda() => self.launch_bound_calls,
+            estimate => (self.batch_seconds / estimate).ceil() as usize,
+        })
+    }
+}
+
+/// The seconds for each call.
+fn batch((device, call): &mut Timed, calls: usize) -> Result<f64> {
+    let start = Instant::now();
+    (0..calls).try_for_each(|_| call())?;
+    device.synchronize()?;
+    Ok(start.elapsed().as_secs_f64() / calls as f64)
 }
 
 pub fn seconds_per_call(device: &Device, call: impl FnMut() -> Result<()>) -> Result<f64> {

@@ -138,7 +138,7 @@ impl<T: Scalar> OperatorKernel<T> {
         let split = |elems: Range<usize>| {
             elems.clone().step_by(len).map(move |first| first..elems.end.min(first + len))
         };
-        let mut tiles = chunks.flat_map(split).peekable();
+        let (mut tiles, engine) = (chunks.flat_map(split).peekable(), self.cpu.engine::<T>());
         let buffers = |room: &mut Room<T>, comp: usize| Buffers {
             field: room.field[comp * (1 + shape.dim) * stride..].as_mut_ptr(),
             spares: room.spares.as_mut_ptr(),
@@ -156,9 +156,10 @@ impl<T: Scalar> OperatorKernel<T> {
                 let buffers = buffers(room, comp);
                 // SAFETY: the vector has been counted, and the buffers have room for a tile.
                 unsafe {
-                    call.unknowns.part(&elems, comp).gather(
+                    (engine.gather)(
+                        &call.unknowns.part(&elems, comp),
                         call.input.as_ptr(),
-                        (buffers.at(forward.nodal), lanes),
+                        buffers.at(forward.nodal),
                         &mut ahead,
                     );
                     forward.run(buffers, groups, &mut ahead);
@@ -174,8 +175,9 @@ impl<T: Scalar> OperatorKernel<T> {
                 // SAFETY: as above, and no other thread has these elements' nodes.
                 unsafe {
                     backward.run(buffers, groups, &mut ahead);
-                    call.unknowns.part(&elems, comp).scatter(
-                        (buffers.at(backward.nodal), lanes),
+                    (engine.scatter)(
+                        &call.unknowns.part(&elems, comp),
+                        buffers.at(backward.nodal),
                         call.output.as_ptr(),
                         &mut ahead,
                     );

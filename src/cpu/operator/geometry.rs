@@ -69,8 +69,7 @@ unsafe fn transform<V: Vector, const D: usize, const FORM: usize, const FACTORS:
             let (mut field, mut kept, mut ahead) = (tile.field, tile.kept, ahead.stepper());
             let (num_points, num_values) = (places.len() / (1 + D), form.len(factors, D));
             // Points of a line in the last direction share most of a trilinear Jacobian.
-            let (num_lines, line_len) =
-                if form == GeometryForm::Trilinear { (q.pow(D as u32 - 1), q) } else { (1, num_points) };
+            let num_lines = if form == GeometryForm::Trilinear { q.pow(D as u32 - 1) } else { 1 };
             let place = inlined!(|point: usize, axis: usize| Numeric(V::splat(
                 *places.as_ptr().add(point * (1 + D) + axis)
             )));
@@ -81,18 +80,45 @@ unsafe fn transform<V: Vector, const D: usize, const FORM: usize, const FACTORS:
                 }
                 for line in 0..num_lines {
                     let mut coords = each!(|axis| place(line, axis));
-                    for point in (0..line_len).map(|along| line + along * num_lines) {
+                    let mut frame_at = inlined!(|point: usize| {
                         for index in 0..if form == GeometryForm::Stored { num_values } else { 0 } {
                             values[index] = Numeric(V::load(kept.add((index * num_points + point) * V::LEN)));
                         }
                         coords[D - 1] = place(point, D - 1);
-                        let frame = Frame::<_, D>::new(form, factors, &values, coords, place(point, D));
-                        let mut comp = field.add(point * V::LEN);
-                        for _ in 0..num_comp {
-                            apply::<V, D>(&frame, factors, steps, comp, stride);
-                            comp = comp.wrapping_add((1 + D) * stride);
+                        Frame::<_, D>::new(form, factors, &values, coords, place(point, D))
+                    });
+                    let mut finish = inlined!(|point: usize, frame: &Frame<_, D>| {
+                        let comp = field.add(point * V::LEN);
+                        apply::<V, D>(frame, factors, steps, comp, stride);
+                        if num_comp > 1 {
+                            std::hint::cold_path();
+                            for other in 1..num_comp {
+                                apply::<V, D>(
+                                    frame,
+                                    factors,
+                                    steps,
+                                    comp.add(other * (1 + D) * stride),
+                                    stride,
+                                );
+                            }
                         }
                         ahead.step();
+                    });
+                    let mut point = line;
+                    if form == GeometryForm::Trilinear && factors != Factors::Volume {
+                        // A frame is a long chain of operations, so the next one starts before this one is used.
+                        let mut frame = frame_at(point);
+                        while point + num_lines < num_points {
+                            let next = frame_at(point + num_lines);
+                            finish(point, &frame);
+                            (point, frame) = (point + num_lines, next);
+                        }
+                        finish(point, &frame);
+                        continue;
+                    }
+                    while point < num_points {
+                        finish(point, &frame_at(point));
+                        point += num_lines;
                     }
                 }
                 field = field.add(num_points * V::LEN);

@@ -12,3 +12,4 @@ pub(super) use geometry::{SelectGeometry, select_geometry};
 pub(crate) use integrand::Compiled;
 pub(crate) use setup::{Origins, Surveyor, arrange, store_factors};
 pub(crate) use unknowns::Unknowns;
+pub(super) use unknowns::{Transfer, gather, scatter};

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use crate::cpu::contraction::inlined;
 use crate::cpu::lookahead::Lookahead;
-use crate::spec::{RestrictionShape, Scalar};
+use crate::cpu::simd::Vector;
+use crate::spec::RestrictionShape;
 
 /// As the `Arrays` of `operator/unknowns.cu` has them. An offset is negative, or else a node.
 pub(crate) struct Unknowns<'a> {
@@ -13,8 +15,9 @@ pub(crate) struct Unknowns<'a> {
 }
 
 /// One component of some elements.
-pub(super) struct Part<'a> {
-    pub offsets: &'a [i32],
+#[derive(Clone, Copy)]
+pub(in crate::cpu) struct Part<'a> {
+    pub(super) offsets: &'a [i32],
     elem_nodes: usize,
     /// In a global vector.
     start: usize,
@@ -31,59 +34,79 @@ impl Unknowns<'_> {
     }
 }
 
+/// From the input to a tile, or adding a tile to the output. The vector is whole, and the tile has room for whole groups.
+pub(in crate::cpu) type Transfer<T> = unsafe fn(&Part, *const T, *mut T, &mut Lookahead);
+
+pub(in crate::cpu) unsafe fn gather<V: Vector>(
+    part: &Part,
+    vector: *const V::Scalar,
+    tile: *mut V::Scalar,
+    ahead: &mut Lookahead,
+) {
+    let vector = vector.wrapping_add(part.start);
+    // SAFETY: the offsets have been checked.
+    let read = inlined!(move |place: usize, unknown: Option<usize>| unsafe {
+        // Even a spare lane gets a value, since what it held might be slow to compute with.
+        *tile.add(place) = unknown.map_or(V::Scalar::default(), |unknown| *vector.add(unknown));
+    });
+    part.for_each::<V>(ahead, read);
+}
+
+/// No other thread may have these nodes.
+pub(in crate::cpu) unsafe fn scatter<V: Vector>(
+    part: &Part,
+    tile: *const V::Scalar,
+    vector: *mut V::Scalar,
+    ahead: &mut Lookahead,
+) {
+    let vector = vector.wrapping_add(part.start);
+    let add = inlined!(move |place: usize, unknown: Option<usize>| {
+        if let Some(unknown) = unknown {
+            // SAFETY: the offsets have been checked.
+            unsafe { *vector.add(unknown) += *tile.add(place) };
+        }
+    });
+    part.for_each::<V>(ahead, add);
+}
+
 impl Part<'_> {
-    /// The vector is whole, and the tile has room for whole groups.
-    pub unsafe fn gather<T: Scalar>(
-        &self,
-        vector: *const T,
-        (tile, lanes): (*mut T, usize),
-        _ahead: &mut Lookahead,
-    ) {
-        let (vector, mut elem) = (vector.wrapping_add(self.start), 0);
-        // SAFETY: the offsets have been checked.
-        unsafe {
-            for offsets in self.offsets.chunks_exact(self.elem_nodes) {
-                let lane = tile.add(self.lane(elem, lanes));
-                for (node, &offset) in offsets.iter().enumerate() {
-                    *lane.add(node * lanes) = if offset < 0 {
-                        std::hint::cold_path();
-                        T::default()
-                    } else {
-                        *vector.add(offset as usize * self.node_stride)
-                    };
-                }
-                elem += 1;
-            }
-            // What the buffer held might be slow to compute with.
-            for spare in elem..elem.next_multiple_of(lanes) {
-                (0..self.elem_nodes)
-                    .for_each(|node| *tile.add(self.lane(spare, lanes) + node * lanes) = T::default());
-            }
-        }
-    }
-
-    /// The same, and no other thread may have these nodes.
-    pub unsafe fn scatter<T: Scalar>(
-        &self,
-        (tile, lanes): (*const T, usize),
-        vector: *mut T,
-        _ahead: &mut Lookahead,
-    ) {
-        let vector = vector.wrapping_add(self.start);
-        for (elem, offsets) in self.offsets.chunks_exact(self.elem_nodes).enumerate() {
-            let lane = tile.wrapping_add(self.lane(elem, lanes));
-            for (node, &offset) in offsets.iter().enumerate() {
-                if offset >= 0 {
-                    // SAFETY: the offsets have been checked.
-                    unsafe { *vector.add(offset as usize * self.node_stride) += *lane.add(node * lanes) };
-                }
-            }
-        }
-    }
-
-    /// Where a tile has an element's first node.
+    /// Visits each place in the tile in order, with its unknown.
     #[inline(always)]
-    fn lane(&self, elem: usize, lanes: usize) -> usize {
-        (elem & !(lanes - 1)) * self.elem_nodes + (elem & (lanes - 1))
+    fn for_each<V: Vector>(&self, ahead: &mut Lookahead, visit: impl Fn(usize, Option<usize>)) {
+        V::vectorize(
+            #[inline(always)]
+            move || {
+                let (Self { offsets, elem_nodes, node_stride, .. }, mut ahead) = (*self, ahead.stepper());
+                for (first, group) in
+                    (0..).step_by(V::LEN * elem_nodes).zip(offsets.chunks(V::LEN * elem_nodes))
+                {
+                    // Most groups need no test for each value.
+                    let is_whole = group.len() == V::LEN * elem_nodes
+                        && group.iter().fold(0, |signs, offset| signs | offset) >= 0;
+                    let mut each = inlined!(|is_whole: bool, node_stride: usize| {
+                        for node in 0..elem_nodes {
+                            for lane in 0..V::LEN {
+                                let index = lane * elem_nodes + node;
+                                let offset = match is_whole {
+                                    // SAFETY: the group has all of its lanes.
+                                    true => Some(*unsafe { group.get_unchecked(index) } as u32 as usize),
+                                    false => group.get(index).and_then(|&offset| offset.try_into().ok()),
+                                };
+                                visit(
+                                    first + node * V::LEN + lane,
+                                    offset.map(|offset| offset * node_stride),
+                                );
+                            }
+                            ahead.step();
+                        }
+                    });
+                    match (is_whole, node_stride) {
+                        (true, 1) => each(true, 1),
+                        (true, _) => each(true, node_stride),
+                        (false, _) => each(false, node_stride),
+                    }
+                }
+            },
+        );
     }
 }

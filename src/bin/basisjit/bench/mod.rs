@@ -25,7 +25,7 @@ use self::peers::{Library, Work};
 use self::report::{Case, Peer, Report, Timing};
 use crate::files::is_stream;
 use crate::kernels::Kernels;
-use crate::timing::seconds_per_call;
+use crate::timing::{Method, Timed, seconds_per_call};
 use crate::workload::{Map, Sizes, check_agreement, default_values, random, sample};
 
 #[derive(clap::Args)]
@@ -142,16 +142,20 @@ impl Bench<'_> {
         let mut output = self.device.zeros(map.output_len(input_len)?)?;
         map.apply(update, &input, &mut output)?;
         let expected = sample(&self.device, output.view())?;
-        let seconds = seconds_per_call(&self.device, || map.apply(update, &input, &mut output))?;
+        let bytes = bytes::<T>(update, input.len(), output.len());
 
-        let mut peers = Vec::new();
         let libraries = self
             .libceed
             .iter()
             .map(|backend| backend as &dyn Library<T>)
             .chain(self.cublas.iter().map(|cublas| cublas as _));
-        for (library, work) in libraries.filter_map(|library| Some((library, peer_work.as_ref()?))) {
-            let (name, mut output) = (library.name().to_owned(), self.device.zeros(output.len())?);
+        let libraries: Vec<_> =
+            libraries.filter_map(|library| Some((library, peer_work.as_ref()?))).collect();
+        let mut outputs =
+            libraries.iter().map(|_| self.device.zeros(output.len())).collect::<Result<Vec<_>, _>>()?;
+        let mut calls = Vec::new();
+        for ((library, work), output) in libraries.into_iter().zip(&mut outputs) {
+            let name = library.name();
             // SAFETY: it is read only once the library has finished, and before the array is dropped.
             let written = unsafe { View::from_raw(&self.device, output.view().as_ptr(), output.len()) }?;
             let bound = library.bind(work, input.view(), output.view_mut());
@@ -166,11 +170,21 @@ impl Bench<'_> {
             library.device().synchronize()?;
             check_agreement(&expected, &sample(&self.device, written)?, work.basis.tolerances())
                 .with_context(|| format!("{name} disagrees on {map:?}"))?;
-            peers.push(Peer { name, seconds: seconds_per_call(library.device(), &call)? });
+            calls.push((library, call));
         }
 
-        let bytes = bytes::<T>(update, input.len(), output.len());
-        Ok(Timing { bytes, seconds, peer: peers.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)) })
+        let mut own = || map.apply(update, &input, &mut output);
+        let mut rivals: Vec<Timed> = vec![(&self.device, &mut own)];
+        rivals.extend(calls.iter_mut().map(|(library, call)| (library.device(), call as _)));
+        // A core's speed changes with what its neighbours do, so there the rivals take turns.
+        let at_once = if self.device.is_cuda() { 1 } else { rivals.len() };
+        let times = rivals.chunks_mut(at_once).map(|rivals| Method::THOROUGH.in_turns(rivals));
+        let times = times.collect::<Result<Vec<_>>>()?.concat();
+        let peers = calls
+            .iter()
+            .zip(&times[1..])
+            .map(|((library, _), &seconds)| Peer { name: library.name().to_owned(), seconds });
+        Ok(Timing { bytes, seconds: times[0], peer: peers.min_by(|a, b| a.seconds.total_cmp(&b.seconds)) })
     }
 
     fn num_elem(&self, values_per_elem: usize) -> usize {
