@@ -13,7 +13,7 @@ use crate::spec::RestrictionShape;
 
 /// A chunk must be long enough to find its own nodes in the cache, and a colour have enough chunks for many threads.
 const MIN_CHUNK_OFFSETS: usize = 4096;
-const MAX_CHUNKS: usize = 4096;
+const MAX_CHUNKS: usize = 1024;
 /// That of chunks which touch all of the other colours. One thread takes them.
 const LEFTOVER: u32 = u64::BITS;
 

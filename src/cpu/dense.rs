@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Cpu;
-use super::lookahead::Lookahead;
+use super::lookahead::{Lookahead, Stretch, stretch};
 use super::products::{Columns, Multiply, Panel};
 use super::scratch::Aligned;
 use super::threads::{Shared, Threads, moving};
@@ -33,8 +33,10 @@ impl<T: Scalar> DenseKernel<T> {
         let products = cpu.products::<T>(slice_len);
         let (lanes, num_vectors) = (products.lanes, slice_len.div_ceil(products.lanes));
         let num_panels = (products.num_panels)(num_vectors);
+        // Each tile reads the whole table, so one that is not in the cache needs more columns to pay for that.
+        let least = if Lookahead::is_needed(num_inputs * num_outputs * size_of::<T>()) { 3 } else { 1 };
         let tile_columns =
-            (TILE_BYTES / ((num_inputs + num_outputs) * size_of::<T>() * TILE_STEP)).max(1) * TILE_STEP;
+            (TILE_BYTES / ((num_inputs + num_outputs) * size_of::<T>() * TILE_STEP)).max(least) * TILE_STEP;
 
         let (mut table, mut panels, mut steps) = (Vec::new(), Vec::new(), 0);
         for (slice, index) in itertools::iproduct!(0..num_outputs / slice_len, 0..num_panels) {
@@ -98,15 +100,18 @@ impl<T: Scalar> DenseKernel<T> {
         };
         for first in columns.clone().step_by(self.tile_columns) {
             for set in 0..num_sets {
-                let (mut ahead, next) = (Lookahead::default(), first + self.tile_columns);
+                let (mut stretches, next) = ([Stretch::default(); 4], first + self.tile_columns);
+                let mut ahead = Lookahead::default();
                 if looks_ahead && next < num_columns {
                     let share = self.tile_columns * node_stride;
-                    let slices = (0..q_comp).map(|slice| {
+                    stretches[0] =
+                        stretch(nodal.wrapping_add(next * num_sets * node_stride + set * share), share);
+                    for slice in 0..q_comp {
                         let start = slice * slice_stride + (set * num_columns + next) * point_stride;
-                        (at_points.wrapping_add(start), self.tile_columns * point_stride)
-                    });
-                    let nodes = (nodal.wrapping_add(next * num_sets * node_stride + set * share), share);
-                    ahead = Lookahead::new(slices.chain([nodes]), self.steps);
+                        stretches[1 + slice] =
+                            stretch(at_points.wrapping_add(start), self.tile_columns * point_stride);
+                    }
+                    ahead = Lookahead::new(&stretches[..=q_comp], self.steps);
                 }
                 for (slice, panel, routine) in &self.panels {
                     // SAFETY: the caller vouches for the columns.

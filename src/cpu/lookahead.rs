@@ -4,14 +4,16 @@
 //! for most of the time. Here each loop asks for a few cache lines in every iteration.
 
 const LINE_BYTES: usize = 64;
-const MAX_STRETCHES: usize = 4;
 /// Arrays up to this size are taken to be in the core's own cache.
 const CACHED_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Lookahead {
+/// The first and the end address of some memory, which need not be valid.
+pub(super) type Stretch = [usize; 2];
+
+#[derive(Default)]
+pub(super) struct Lookahead<'a> {
     cursor: Cursor,
-    waiting: Waiting,
+    waiting: &'a [Stretch],
 }
 
 /// What a loop keeps in registers.
@@ -19,67 +21,60 @@ pub(super) struct Lookahead {
 struct Cursor {
     address: usize,
     end: usize,
-    bytes_per_step: usize,
+    lines_per_step: usize,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Waiting {
-    /// Their first and end addresses. The last comes first.
-    stretches: [(usize, usize); MAX_STRETCHES],
-    len: usize,
+pub(super) fn stretch<T>(start: *const T, len: usize) -> Stretch {
+    [start.addr() / LINE_BYTES * LINE_BYTES, start.wrapping_add(len).addr()]
 }
 
-impl Lookahead {
+impl<'a> Lookahead<'a> {
     /// Whether it pays for a call that touches so many bytes.
     pub fn is_needed(bytes: usize) -> bool {
         bytes > CACHED_BYTES
     }
 
-    /// Spreads these stretches, which need not be valid, over so many steps.
-    pub fn new<T>(stretches: impl IntoIterator<Item = (*const T, usize)>, steps: usize) -> Self {
-        let (mut waiting, mut lines) = (Waiting::default(), 0);
-        for (start, len) in stretches.into_iter().filter(|&(_, len)| len > 0).take(MAX_STRETCHES) {
-            let (first, end) = (start.addr() / LINE_BYTES * LINE_BYTES, start.wrapping_add(len).addr());
-            waiting.stretches[waiting.len] = (first, end);
-            (waiting.len, lines) = (waiting.len + 1, lines + (end - first).div_ceil(LINE_BYTES));
+    /// Spreads the stretches over so many steps.
+    #[inline]
+    pub fn new(stretches: &'a [Stretch], steps: usize) -> Self {
+        let lines: usize =
+            stretches.iter().map(|[first, end]| (end - first).div_ceil(LINE_BYTES).max(1)).sum();
+        Self {
+            cursor: Cursor { lines_per_step: lines.div_ceil(steps.max(1)), ..Cursor::default() },
+            waiting: stretches,
         }
-        waiting.stretches[..waiting.len].reverse();
-        let bytes_per_step = lines.div_ceil(steps.max(1)) * LINE_BYTES;
-        Self { cursor: Cursor { address: 0, end: 0, bytes_per_step }, waiting }
     }
 
     #[inline(always)]
-    pub fn stepper(&mut self) -> Stepper<'_> {
+    pub fn stepper(&mut self) -> Stepper<'_, 'a> {
         Stepper { cursor: self.cursor, owner: self }
     }
 }
 
-pub(super) struct Stepper<'a> {
+pub(super) struct Stepper<'a, 'b> {
     cursor: Cursor,
-    owner: &'a mut Lookahead,
+    owner: &'a mut Lookahead<'b>,
 }
 
-impl Stepper<'_> {
+impl Stepper<'_, '_> {
     #[inline(always)]
     pub fn step(&mut self) {
-        let (cursor, waiting) = (&mut self.cursor, &mut self.owner.waiting);
-        if cursor.bytes_per_step == 0 {
-            return;
-        }
-        if cursor.address >= cursor.end {
-            std::hint::cold_path();
-            let Some(last) = waiting.len.checked_sub(1) else { return cursor.bytes_per_step = 0 };
-            ((cursor.address, cursor.end), waiting.len) = (waiting.stretches[last % MAX_STRETCHES], last);
-        }
-        let stop = cursor.address + cursor.bytes_per_step;
-        while cursor.address < stop {
+        let cursor = &mut self.cursor;
+        for _ in 0..cursor.lines_per_step {
+            if cursor.address >= cursor.end {
+                std::hint::cold_path();
+                let Some(&[first, end]) = self.owner.waiting.split_off_first() else {
+                    return cursor.lines_per_step = 0;
+                };
+                (cursor.address, cursor.end) = (first, end);
+            }
             prefetch(cursor.address);
             cursor.address += LINE_BYTES;
         }
     }
 }
 
-impl Drop for Stepper<'_> {
+impl Drop for Stepper<'_, '_> {
     #[inline(always)]
     fn drop(&mut self) {
         self.owner.cursor = self.cursor;

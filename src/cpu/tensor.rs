@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Cpu;
-use super::lookahead::Lookahead;
+use super::lookahead::{Lookahead, Stretch, stretch};
 use super::scratch::with_scratch;
 use super::sweeps::{Buffers, Place, Sweeps, Tiling};
 use super::threads::{Shared, Threads, moving};
@@ -75,11 +75,12 @@ impl<T: Scalar> TensorKernel<T> {
                 let (first, set) = next;
                 next = if set + 1 < call.num_sets { (first, set + 1) } else { (first + tile_items, 0) };
                 let count = tile_items.min(call.num_items - first);
-                let mut ahead = Lookahead::default();
+                let (mut stretches, mut ahead) = ([Stretch::default(); 4], Lookahead::default());
                 if looks_ahead && next.0 < call.num_items {
-                    let stretches =
-                        from.stretches(input, next, tile_items).chain(to.stretches(output, next, tile_items));
-                    ahead = Lookahead::new(stretches, self.steps);
+                    let (reads, writes) = stretches.split_at_mut(from.num_dirs);
+                    from.name_stretches(input, next, tile_items, reads);
+                    to.name_stretches(output, next, tile_items, &mut writes[..to.num_dirs]);
+                    ahead = Lookahead::new(&stretches[..from.num_dirs + to.num_dirs], self.steps);
                 }
                 // SAFETY: the items are within the arrays, no other tile has them, and the buffers have room for a tile.
                 unsafe {
@@ -128,27 +129,33 @@ impl<T: Scalar> TensorKernel<T> {
 }
 
 impl Side {
+    #[inline]
     fn offset(self, (item, set): (usize, usize), dir: usize) -> usize {
         item * self.item_stride + set * self.set_stride + dir * self.dir_stride
     }
 
+    #[inline]
     fn rows(self, count: usize) -> Rows {
         Rows { count, len: self.len, stride: self.item_stride }
     }
 
+    #[inline]
     fn place(self, dir: usize) -> Place {
         if let Place::Field(first) = self.place { Place::Field(first + dir) } else { self.place }
     }
 
     /// What is new in the tile at this item and set. Where the sets interleave, the first brings in all.
-    fn stretches<T>(
+    fn name_stretches<T>(
         self,
         array: *const T,
         tile: (usize, usize),
         items: usize,
-    ) -> impl Iterator<Item = (*const T, usize)> {
+        stretches: &mut [Stretch],
+    ) {
         let len = if self.item_stride == self.len || tile.1 == 0 { items * self.item_stride } else { 0 };
-        (0..self.num_dirs).map(move |dir| (array.wrapping_add(self.offset(tile, dir)), len))
+        for (dir, named) in stretches.iter_mut().enumerate() {
+            *named = stretch(array.wrapping_add(self.offset(tile, dir)), len);
+        }
     }
 }
 

@@ -9,8 +9,7 @@ mod unknowns;
 
 use std::fmt;
 
-use faer::Mat;
-use faer::linalg::solvers::DenseSolveCore;
+use nalgebra::DMatrix;
 
 pub use self::quadrature::CellQuadrature;
 pub use self::spaces::Space;
@@ -33,7 +32,7 @@ pub struct Element {
     degree: usize,
     unknowns: Vec<Unknown>,
     /// On the simplex: a column for each function, in terms of the spanning set.
-    coefficients: Mat<f64>,
+    coefficients: DMatrix<f64>,
 }
 
 impl Element {
@@ -102,15 +101,14 @@ impl Element {
     pub(crate) fn tabulate(&self, points: &[Point]) -> [Vec<f64>; 2] {
         let [values, derivative] = self.on_simplex(points);
         if self.cell != Cell::Prism {
-            return [values, derivative]
-                .map(|table| table.row_iter().flat_map(|row| row.iter()).copied().collect());
+            return [values, derivative].map(|table| table.transpose().data.into());
         }
         let heights: Vec<_> = points.iter().map(|point| point[2]).collect();
         let (along_z, slopes) = lagrange_tables(&unit_lobatto(self.degree + 1), &heights);
-        let extrude = |triangle: &Mat<f64>, layers: &Matrix| -> Vec<f64> {
+        let extrude = |triangle: &DMatrix<f64>, layers: &Matrix| -> Vec<f64> {
             let rows = triangle.row_iter().zip(layers.values().chunks(layers.cols()).cycle());
             rows.flat_map(|(row, layers)| {
-                layers.iter().flat_map(move |layer| row.iter().map(move |entry| layer * entry))
+                layers.iter().flat_map(move |layer| row.into_iter().map(move |entry| layer * entry))
             })
             .collect()
         };
@@ -126,7 +124,7 @@ impl Element {
     }
 
     fn new(cell: Cell, space: Space, degree: usize, unknowns: Vec<Unknown>) -> Self {
-        let mut duals = Mat::<f64>::zeros(unknowns.len(), unknowns.len());
+        let mut duals = DMatrix::<f64>::zeros(unknowns.len(), unknowns.len());
         for (row, unknown) in unknowns.iter().enumerate() {
             for &(point, weights) in &unknown.samples {
                 for (col, field) in space.spanning_set(cell.simplex_dim(), degree, point).iter().enumerate() {
@@ -134,16 +132,17 @@ impl Element {
                 }
             }
         }
-        Self { cell, space, degree, unknowns, coefficients: duals.partial_piv_lu().inverse() }
+        let coefficients = duals.lu().try_inverse().expect("the unknowns determine a function of the space");
+        Self { cell, space, degree, unknowns, coefficients }
     }
 
     /// As [`tabulate`](Self::tabulate), but of a prism only its triangle.
-    fn on_simplex(&self, points: &[Point]) -> [Mat<f64>; 2] {
+    fn on_simplex(&self, points: &[Point]) -> [DMatrix<f64>; 2] {
         let dim = self.cell.simplex_dim();
         let mut tables = self
             .space
             .q_comps(dim)
-            .map(|q_comp| Mat::<f64>::zeros(q_comp * points.len(), self.coefficients.nrows()));
+            .map(|q_comp| DMatrix::<f64>::zeros(q_comp * points.len(), self.coefficients.nrows()));
         for (first_row, &point) in points.iter().enumerate() {
             for (col, field) in self.space.spanning_set(dim, self.degree, point).iter().enumerate() {
                 for (table, entries) in

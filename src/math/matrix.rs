@@ -44,11 +44,10 @@ impl Matrix {
         })
     }
 
-    /// The least one. It is not finite if the columns depend on each other.
+    /// The least one, if the columns are independent.
     pub fn left_inverse(&self) -> Option<Self> {
-        use faer::linalg::solvers::SolveLstsq;
-        let own = faer::MatRef::from_row_major_slice(&self.values, self.rows, self.cols);
-        let inverse = own.qr().solve_lstsq(faer::Mat::<f64>::identity(self.rows, self.rows));
+        let (q, r) = nalgebra::DMatrix::from_row_slice(self.rows, self.cols, &self.values).qr().unpack();
+        let inverse = r.solve_upper_triangular(&q.transpose())?;
         Some(Self::from_fn(self.cols, self.rows, |row, col| inverse[(row, col)]))
     }
 

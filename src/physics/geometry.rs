@@ -75,34 +75,46 @@ impl<N: Number, const D: usize> Frame<N, D> {
     /// `values` are the form's, and `place` counts from the middle of the element.
     #[inline(always)]
     pub fn new(form: GeometryForm, factors: Factors, values: &[N], place: Vector<D, N>, weight: N) -> Self {
-        let one = N::from(1.0);
         match form {
-            GeometryForm::Stored => Self::from_factors(factors, values, one),
-            // All but the weight is the same throughout the element, so a thread works it out once.
+            GeometryForm::Stored => Self::from_factors(factors, values, N::from(1.0)),
             GeometryForm::Affine => {
-                let mut stored = [one; MAX_FACTORS];
-                store_factors(factors, &each!(|row| each!(|col| values[col * D + row])), one, &mut stored);
-                Self::from_factors(factors, &stored, weight)
+                Self::from_factors(factors, &Self::affine_factors(factors, values), weight)
             }
             GeometryForm::Trilinear if factors == Factors::Volume => {
-                let determinant = JacobianLine::through(values, place).determinant(place[D - 1]);
-                Self::from_factors(factors, &[determinant], weight)
+                Self::trilinear_volume(values, place, weight)
             }
-            GeometryForm::Trilinear => {
-                let jacobian = JacobianLine::through(values, place).at(place[D - 1]);
-                let (matrix, determinant) = adjugate_and_determinant(&jacobian);
-                let inverse = normal_recip(determinant);
-                let (scales, route) = match factors {
-                    Factors::InverseAndVolume => ([inverse, weight], Route::Around),
-                    _ => ([weight * inverse, one], Route::BothFirst),
-                };
-                Self { volume: weight * determinant, matrix, scales, route }
-            }
+            GeometryForm::Trilinear => Self::trilinear(factors, values, place, weight),
         }
     }
 
+    /// All but the weight is the same throughout the element, so a thread works it out once.
     #[inline(always)]
-    fn from_factors(factors: Factors, values: &[N], weight: N) -> Self {
+    pub fn affine_factors(factors: Factors, values: &[N]) -> [N; MAX_FACTORS] {
+        let (mut stored, one) = ([N::from(1.0); MAX_FACTORS], N::from(1.0));
+        store_factors(factors, &each!(|row| each!(|col| values[col * D + row])), one, &mut stored);
+        stored
+    }
+
+    #[inline(always)]
+    pub fn trilinear_volume(values: &[N], place: Vector<D, N>, weight: N) -> Self {
+        let determinant = JacobianLine::through(values, place).determinant(place[D - 1]);
+        Self::from_factors(Factors::Volume, &[determinant], weight)
+    }
+
+    #[inline(always)]
+    pub fn trilinear(factors: Factors, values: &[N], place: Vector<D, N>, weight: N) -> Self {
+        let jacobian = JacobianLine::through(values, place).at(place[D - 1]);
+        let (matrix, determinant) = adjugate_and_determinant(&jacobian);
+        let inverse = normal_recip(determinant);
+        let (scales, route) = match factors {
+            Factors::InverseAndVolume => ([inverse, weight], Route::Around),
+            _ => ([weight * inverse, N::from(1.0)], Route::BothFirst),
+        };
+        Self { volume: weight * determinant, matrix, scales, route }
+    }
+
+    #[inline(always)]
+    pub fn from_factors(factors: Factors, values: &[N], weight: N) -> Self {
         let (one, volume) = (N::from(1.0), weight * values[factors.len(D) - 1]);
         let (matrix, scales, route) = match factors {
             Factors::Volume => ([[one; D]; D], [one; 2], Route::Product),

@@ -143,26 +143,27 @@ impl PointTables {
         let (values, slopes) = (&mut values[..count], &mut slopes[..if SLOPES { count } else { 0 }]);
         let (mut before, mut after) =
             ([N::from(1.0), zero], [N::from(if Self::is_negated(count) { -1.0 } else { 1.0 }), zero]);
+        let (rates, anchors) = (&self.rates[..count], &self.anchors[..count]);
         for k in 0..count {
             values[k] = before[0];
             if SLOPES {
                 slopes[k] = before[1];
             }
-            before = self.times_factor(before, x, k);
+            before = times_factor(before, rates[k], x - anchors[k]);
         }
         for k in (0..count).rev() {
             if SLOPES {
                 slopes[k] = (slopes[k] * after[0]).plus_product(values[k], after[1]);
             }
             values[k] *= after[0];
-            after = self.times_factor(after, x, k);
+            after = times_factor(after, rates[k], x - anchors[k]);
         }
     }
+}
 
-    #[inline(always)]
-    fn times_factor<N: Number>(&self, [product, slope]: [N; 2], x: N, anchor: usize) -> [N; 2] {
-        let rate = N::from(self.rates[anchor]);
-        let factor = rate * (x - self.anchors[anchor]);
-        [product * factor, (product * rate).plus_product(slope, factor)]
-    }
+/// A product and its slope, times rate × gap.
+#[inline(always)]
+fn times_factor<N: Number>([product, slope]: [N; 2], rate: f64, gap: N) -> [N; 2] {
+    let factor = gap * rate;
+    [product * factor, (product * rate).plus_product(slope, factor)]
 }

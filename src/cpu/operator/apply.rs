@@ -4,17 +4,21 @@ use std::ops::Range;
 
 use bytemuck::TransparentWrapper;
 
+use super::footprints::Footprints;
 use super::geometry::{Geometry, Steps, Tile};
 use super::integrand::{Compiled, PACK, Pack, Points};
 use super::unknowns::Unknowns;
 use crate::cpu::colours::{Chunks, Colours};
-use crate::cpu::lookahead::Lookahead;
+use crate::cpu::lookahead::{Lookahead, Stretch, stretch};
 use crate::cpu::scratch::with_scratch;
 use crate::cpu::sweeps::{Buffers, Sweeps, Tiling};
 use crate::cpu::threads::{Shared, moving};
 use crate::cpu::{Cpu, Threads};
 use crate::physics::{Factors, GeometryForm};
-use crate::spec::{Direction, OperatorSpec, OperatorTables, Scalar, Storage};
+use crate::spec::{Direction, OperatorSpec, OperatorTables, RestrictionShape, Scalar, Storage};
+
+/// Of a tile that is scattered further, only a part is fetched ahead.
+const MAX_STRETCHES: usize = 2048;
 
 pub(crate) struct OperatorKernel<T> {
     pub(super) cpu: Cpu,
@@ -27,6 +31,7 @@ pub(crate) struct OperatorKernel<T> {
     /// To the points, and back.
     sweeps: [Sweeps<T>; 2],
     geometry: Geometry<T>,
+    footprints: Footprints,
     /// Before the integrand and after it. Physics that only passes its field on has no integrand, and all steps come first.
     steps: (Steps, Option<Steps>),
 }
@@ -84,8 +89,16 @@ impl<T: Scalar> OperatorKernel<T> {
                 .collect(),
             tiling: Tiling::new::<T>(engine.lanes, shape.num_nodes().max(shape.num_points())),
             sweeps,
+            footprints: Footprints::default(),
             geometry: (engine.geometry)(shape.dim, form, traits.factors),
             steps: if traits.is_identity { (both, None) } else { (inward, Some(outward)) },
+        }
+    }
+
+    /// Notes where the tiles' nodes are, unless the vectors stay in the cache.
+    pub fn study(&mut self, shape: &RestrictionShape, offsets: &[i32]) {
+        if Lookahead::is_needed(2 * shape.global_len() * size_of::<T>()) {
+            self.footprints = Footprints::new(shape, offsets, self.tiling.elems());
         }
     }
 
@@ -114,6 +127,7 @@ impl<T: Scalar> OperatorKernel<T> {
             looks_ahead: Lookahead::is_needed(bytes),
         };
         let lens = [
+            MAX_STRETCHES * size_of::<Stretch>() / size_of::<T>(),
             shape.num_comp * (1 + shape.dim) * stride,
             self.sweeps[0].num_spares.max(self.sweeps[1].num_spares) * stride,
             PACK * expression.num_params(),
@@ -122,21 +136,28 @@ impl<T: Scalar> OperatorKernel<T> {
         let nanos = moving::<T>(shape.num_points() * (10 * shape.num_comp + expression.num_statements()));
         colours.split(threads, nanos, &|chunks| {
             with_scratch::<T, _>(lens.iter().sum(), |mut scratch| {
-                let [field, spares, params, rest] =
+                let [stretches, field, spares, params, rest] =
                     lens.map(|len| scratch.split_off_mut(..len).expect("it has been counted"));
                 let [params, for_integrand] =
                     [params, rest].map(|values| Pack::wrap_slice_mut(values.as_chunks_mut().0));
                 params.iter_mut().zip(kept.params).for_each(|(lanes, &param)| lanes.0 = [param; PACK]);
-                self.run(&call, chunks, &mut Room { field, spares, params, for_integrand });
+                self.run(
+                    &call,
+                    chunks,
+                    &mut Room { field, spares, params, for_integrand },
+                    bytemuck::cast_slice_mut(stretches),
+                );
             });
         });
     }
 
-    fn run(&self, call: &Call<T>, chunks: Chunks, room: &mut Room<T>) {
+    fn run(&self, call: &Call<T>, chunks: Chunks, room: &mut Room<T>, stretches: &mut [Stretch]) {
         let (shape, Tiling { lanes, stride, .. }, len) =
             (self.spec.shape(), self.tiling, self.tiling.elems());
+        // Tiles start at multiples of their length, so a chunk may have only a part of one.
         let split = |elems: Range<usize>| {
-            elems.clone().step_by(len).map(move |first| first..elems.end.min(first + len))
+            (elems.start / len..elems.end.div_ceil(len))
+                .map(move |tile| elems.start.max(tile * len)..elems.end.min((tile + 1) * len))
         };
         let (mut tiles, engine) = (chunks.flat_map(split).peekable(), self.cpu.engine::<T>());
         let buffers = |room: &mut Room<T>, comp: usize| Buffers {
@@ -149,7 +170,7 @@ impl<T: Scalar> OperatorKernel<T> {
             let mut ahead = tiles
                 .peek()
                 .filter(|_| call.looks_ahead)
-                .map(|next| self.lookahead(call, next))
+                .map(|next| self.lookahead(call, next, stretches))
                 .unwrap_or_default();
             let [forward, backward] = &self.sweeps;
             for comp in 0..shape.num_comp {
@@ -233,22 +254,38 @@ impl<T: Scalar> OperatorKernel<T> {
         }
     }
 
-    fn lookahead(&self, call: &Call<T>, elems: &Range<usize>) -> Lookahead {
+    fn lookahead<'a>(
+        &self,
+        call: &Call<T>,
+        elems: &Range<usize>,
+        stretches: &'a mut [Stretch],
+    ) -> Lookahead<'a> {
         let (shape, [geometry, data]) = (self.spec.shape(), self.kept_lens());
-        let bytes = |array: &[T], each: usize| {
-            (
-                array.as_ptr().wrapping_add(elems.start * each).cast::<u8>(),
-                elems.len() * each * size_of::<T>(),
-            )
+        let (offsets, mut len) = (call.unknowns.part(elems, 0).offsets, 0);
+        let mut add = |named: Stretch| {
+            if let Some(place) = stretches.get_mut(len) {
+                (*place, len) = (named, len + 1);
+            }
         };
-        let offsets = call.unknowns.part(elems, 0).offsets;
-        let stretches = [
-            (offsets.as_ptr().cast(), size_of_val(offsets)),
-            bytes(call.kept.geometry, geometry),
-            bytes(call.kept.data, data),
-        ];
-        let steps = shape.num_comp * (self.sweeps[0].steps() + self.sweeps[1].steps()) + shape.num_points();
-        Lookahead::new(stretches, self.tiling.groups * steps)
+        add(stretch(offsets.as_ptr(), offsets.len()));
+        for (array, each) in [(call.kept.geometry, geometry), (call.kept.data, data)] {
+            add(stretch(array.as_ptr().wrapping_add(elems.start * each), elems.len() * each));
+        }
+        let [node_stride, comp_stride] = call.unknowns.shape.strides().global;
+        for nodes in self.footprints.of(elems.start / self.tiling.elems()) {
+            // Components that interleave come together.
+            for start in
+                (0..shape.num_comp / node_stride).map(|comp| nodes.start * node_stride + comp * comp_stride)
+            {
+                add(stretch(call.input.as_ptr().wrapping_add(start), nodes.len() * node_stride));
+                add(stretch(call.output.as_ptr().wrapping_add(start), nodes.len() * node_stride));
+            }
+        }
+        let each_comp = 2 * shape.num_nodes() + self.sweeps[0].steps() + self.sweeps[1].steps();
+        Lookahead::new(
+            &stretches[..len],
+            self.tiling.groups * (shape.num_comp * each_comp + shape.num_points()),
+        )
     }
 
     /// An element's values of geometry and of data.

@@ -1,11 +1,12 @@
 //! The geometry at a tile's points: from reference derivatives to what the physics takes, and from its terms back.
 
-use crate::cpu::contraction::inlined;
+use crate::cpu::contraction::with_const;
 use crate::cpu::lookahead::Lookahead;
 use crate::cpu::number::Numeric;
 use crate::cpu::simd::Vector;
 use crate::math::algebra::{each, with_dim};
-use crate::physics::{Factors, Frame, GeometryForm};
+use crate::physics::{Factors, Frame, GeometryForm, MAX_FACTORS};
+use crate::spec::Scalar;
 
 /// The trilinear form's in 3D.
 const MAX_VALUES: usize = 21;
@@ -18,6 +19,7 @@ pub(super) struct Steps {
     pub fluxes_outward: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(in crate::cpu) struct Tile<'a, T> {
     /// `[comp][value and derivatives]`, each `[group][point][lane]`.
     pub(super) field: *mut T,
@@ -40,93 +42,146 @@ pub(in crate::cpu) fn select_geometry<V: Vector>(
     form: GeometryForm,
     factors: Factors,
 ) -> Geometry<V::Scalar> {
-    fn of<V: Vector, const D: usize, const FORM: usize>(factors: Factors) -> Geometry<V::Scalar> {
-        match factors {
-            Factors::Volume => transform::<V, D, FORM, 0>,
-            Factors::Metric => transform::<V, D, FORM, 1>,
-            Factors::MetricAndVolume => transform::<V, D, FORM, 2>,
-            Factors::InverseAndVolume => transform::<V, D, FORM, 3>,
-        }
-    }
-    with_dim!(dim, D => match form {
-        GeometryForm::Trilinear if const { D > 1 } => of::<V, D, 1>(factors),
-        GeometryForm::Stored => of::<V, D, 2>(factors),
-        _ => of::<V, D, 0>(factors),
-    })
+    with_const!(factors as usize, F in [0, 1, 2, 3] => with_dim!(dim, D => match form {
+        GeometryForm::Stored => stored::<V, D, F>,
+        GeometryForm::Trilinear if const { D > 1 } => trilinear::<V, D, F>,
+        _ => affine::<V, D, F>,
+    }), else unreachable!())
 }
 
-#[allow(clippy::needless_range_loop)]
-unsafe fn transform<V: Vector, const D: usize, const FORM: usize, const FACTORS: usize>(
-    tile: &Tile<V::Scalar>,
-    ahead: &mut Lookahead,
-) {
-    // SAFETY: the caller vouches for the tile.
+/// The caller of this and of the other forms vouches for the tile.
+unsafe fn stored<V: Vector, const D: usize, const F: usize>(tile: &Tile<V::Scalar>, ahead: &mut Lookahead) {
+    // SAFETY: each point has its factors.
     V::vectorize(
         #[inline(always)]
         move || unsafe {
-            let (form, factors) = const { (GeometryForm::ALL[FORM], Factors::ALL[FACTORS]) };
-            let &Tile { stride, num_comp, groups, places, q, steps, .. } = tile;
-            let (mut field, mut kept, mut ahead) = (tile.field, tile.kept, ahead.stepper());
-            let (num_points, num_values) = (places.len() / (1 + D), form.len(factors, D));
-            // Points of a line in the last direction share most of a trilinear Jacobian.
-            let num_lines = if form == GeometryForm::Trilinear { q.pow(D as u32 - 1) } else { 1 };
-            let place = inlined!(|point: usize, axis: usize| Numeric(V::splat(
-                *places.as_ptr().add(point * (1 + D) + axis)
-            )));
-            for _ in 0..groups {
-                let mut values = [Numeric(V::zero()); MAX_VALUES];
-                for index in 0..if form == GeometryForm::Stored { 0 } else { num_values } {
-                    values[index] = Numeric(V::load(kept.add(index * V::LEN)));
+            let (tile, mut ahead, len) = (*tile, ahead.stepper(), Factors::ALL[F].len(D));
+            for group in 0..tile.groups {
+                for point in 0..tile.num_points::<D>() {
+                    let values = tile.values::<V, MAX_FACTORS>(
+                        group * len * tile.num_points::<D>() + point,
+                        len,
+                        tile.num_points::<D>(),
+                    );
+                    tile.finish::<V, D, F>(
+                        group,
+                        point,
+                        &Frame::from_factors(Factors::ALL[F], &values, Numeric::from(1.0)),
+                    );
+                    ahead.step();
                 }
-                for line in 0..num_lines {
-                    let mut coords = each!(|axis| place(line, axis));
-                    let mut frame_at = inlined!(|point: usize| {
-                        for index in 0..if form == GeometryForm::Stored { num_values } else { 0 } {
-                            values[index] = Numeric(V::load(kept.add((index * num_points + point) * V::LEN)));
-                        }
-                        coords[D - 1] = place(point, D - 1);
-                        Frame::<_, D>::new(form, factors, &values, coords, place(point, D))
-                    });
-                    let mut finish = inlined!(|point: usize, frame: &Frame<_, D>| {
-                        let comp = field.add(point * V::LEN);
-                        apply::<V, D>(frame, factors, steps, comp, stride);
-                        if num_comp > 1 {
-                            std::hint::cold_path();
-                            for other in 1..num_comp {
-                                apply::<V, D>(
-                                    frame,
-                                    factors,
-                                    steps,
-                                    comp.add(other * (1 + D) * stride),
-                                    stride,
-                                );
-                            }
-                        }
-                        ahead.step();
-                    });
-                    let mut point = line;
-                    if form == GeometryForm::Trilinear && factors != Factors::Volume {
-                        // A frame is a long chain of operations, so the next one starts before this one is used.
-                        let mut frame = frame_at(point);
-                        while point + num_lines < num_points {
-                            let next = frame_at(point + num_lines);
-                            finish(point, &frame);
-                            (point, frame) = (point + num_lines, next);
-                        }
-                        finish(point, &frame);
-                        continue;
-                    }
-                    while point < num_points {
-                        finish(point, &frame_at(point));
-                        point += num_lines;
-                    }
-                }
-                field = field.add(num_points * V::LEN);
-                kept =
-                    kept.add(num_values * V::LEN * if form == GeometryForm::Stored { num_points } else { 1 });
             }
         },
     );
+}
+
+unsafe fn affine<V: Vector, const D: usize, const F: usize>(tile: &Tile<V::Scalar>, ahead: &mut Lookahead) {
+    // SAFETY: each group has its Jacobians.
+    V::vectorize(
+        #[inline(always)]
+        move || unsafe {
+            let (tile, mut ahead) = (*tile, ahead.stepper());
+            for group in 0..tile.groups {
+                let values = Frame::<_, D>::affine_factors(
+                    Factors::ALL[F],
+                    &tile.values::<V, 9>(group * D * D, D * D, 1),
+                );
+                for point in 0..tile.num_points::<D>() {
+                    let frame = Frame::from_factors(Factors::ALL[F], &values, tile.place::<V, D>(point, D));
+                    tile.finish::<V, D, F>(group, point, &frame);
+                    ahead.step();
+                }
+            }
+        },
+    );
+}
+
+/// The points of a line in the last direction share most of their Jacobians, which the compiler works out once.
+unsafe fn trilinear<V: Vector, const D: usize, const F: usize>(
+    tile: &Tile<V::Scalar>,
+    ahead: &mut Lookahead,
+) {
+    // SAFETY: each group has its coefficients.
+    V::vectorize(
+        #[inline(always)]
+        move || unsafe {
+            let (tile, mut ahead, len) =
+                (*tile, ahead.stepper(), GeometryForm::Trilinear.len(Factors::ALL[F], D));
+            let num_lines = tile.q.pow(D as u32 - 1);
+            for group in 0..tile.groups {
+                let values = tile.values::<V, MAX_VALUES>(group * len, len, 1);
+                for line in 0..num_lines {
+                    let (mut point, mut coords) = (line, each!(|axis| tile.place::<V, D>(line, axis)));
+                    while point < tile.num_points::<D>() {
+                        coords[D - 1] = tile.place::<V, D>(point, D - 1);
+                        let frame = match const { F == Factors::Volume as usize } {
+                            true => Frame::trilinear_volume(&values, coords, tile.place::<V, D>(point, D)),
+                            false => Frame::trilinear(
+                                Factors::ALL[F],
+                                &values,
+                                coords,
+                                tile.place::<V, D>(point, D),
+                            ),
+                        };
+                        tile.finish::<V, D, F>(group, point, &frame);
+                        ahead.step();
+                        point += num_lines;
+                    }
+                }
+            }
+        },
+    );
+}
+
+impl<T: Scalar> Tile<'_, T> {
+    #[inline(always)]
+    fn num_points<const D: usize>(&self) -> usize {
+        self.places.len() / (1 + D)
+    }
+
+    /// A point's coordinate, or after those its weight.
+    #[inline(always)]
+    unsafe fn place<V: Vector<Scalar = T>, const D: usize>(&self, point: usize, index: usize) -> Numeric<V> {
+        // SAFETY: the caller names one of the points.
+        Numeric(V::splat(*unsafe { self.places.get_unchecked(point * (1 + D) + index) }))
+    }
+
+    /// So many of the vectors that are kept.
+    #[inline(always)]
+    unsafe fn values<V: Vector<Scalar = T>, const ROOM: usize>(
+        &self,
+        first: usize,
+        len: usize,
+        stride: usize,
+    ) -> [Numeric<V>; ROOM] {
+        let mut values = [Numeric(V::zero()); ROOM];
+        for (index, value) in values[..len].iter_mut().enumerate() {
+            // SAFETY: the caller vouches for them.
+            value.0 = unsafe { V::load(self.kept.add((first + index * stride) * V::LEN)) };
+        }
+        values
+    }
+
+    /// Takes the steps for each component at one point.
+    #[inline(always)]
+    unsafe fn finish<V: Vector<Scalar = T>, const D: usize, const F: usize>(
+        &self,
+        group: usize,
+        point: usize,
+        frame: &Frame<Numeric<V>, D>,
+    ) {
+        let mut comp = self.field.wrapping_add((group * self.num_points::<D>() + point) * V::LEN);
+        let end = comp.wrapping_add(self.num_comp * (1 + D) * self.stride);
+        // In this form it is not unrolled, which would slow a single component.
+        loop {
+            // SAFETY: the caller names a point of the tile.
+            unsafe { apply::<V, D>(frame, Factors::ALL[F], self.steps, comp, self.stride) };
+            comp = comp.wrapping_add((1 + D) * self.stride);
+            if comp >= end {
+                return;
+            }
+        }
+    }
 }
 
 #[inline(always)]

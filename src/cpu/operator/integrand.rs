@@ -21,23 +21,28 @@ pub(super) struct Pack<T>(pub [T; PACK]);
 unsafe impl<T> TransparentWrapper<[T; PACK]> for Pack<T> {}
 
 impl<T: Scalar> Pack<T> {
-    /// It fills up with the first value, which is one that the physics can take.
     #[inline(always)]
     pub fn load(values: &[T]) -> Self {
-        Self(
-            values
-                .first_chunk()
-                .copied()
-                .unwrap_or_else(|| from_fn(|lane| *values.get(lane).unwrap_or(&values[0]))),
-        )
+        values.first_chunk().map_or_else(|| Self::load_few(values), |&whole| Self(whole))
+    }
+
+    /// It fills up with the first value, which is one that the physics can take.
+    #[inline(never)]
+    fn load_few(values: &[T]) -> Self {
+        Self(from_fn(|lane| *values.get(lane).unwrap_or(&values[0])))
     }
 
     #[inline(always)]
     fn store(self, values: &mut [T]) {
         match values.first_chunk_mut() {
             Some(whole) => *whole = self.0,
-            None => values.iter_mut().zip(self.0).for_each(|(value, lane)| *value = lane),
+            None => self.store_few(values),
         }
+    }
+
+    #[inline(never)]
+    fn store_few(self, values: &mut [T]) {
+        values.copy_from_slice(&self.0[..values.len()]);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod apply;
 mod diagonal;
+mod footprints;
 mod geometry;
 mod integrand;
 mod setup;

@@ -10,7 +10,10 @@ use crate::cpu::scratch::with_scratch;
 use crate::cpu::{Cpu, DenseKernel, Threads};
 use crate::spec::{DenseSpec, Direction, Layout, PointTables, PointsSpec, Scalar, Update};
 
+/// Spreading sums the lanes after each batch, so it wants long ones.
 pub(super) const BATCH: usize = 128;
+/// This keeps the factors in the first level of the cache.
+pub(super) const SHORT_BATCH: usize = 32;
 
 /// What follows from a spec.
 pub(super) struct Method {
@@ -75,9 +78,9 @@ impl Method {
 }
 
 /// A cell's points, in batches.
-pub(super) fn batches(points: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn batches(points: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
     let end = points.end;
-    points.step_by(BATCH).map(move |first| first..end.min(first + BATCH))
+    points.step_by(len).map(move |first| first..end.min(first + len))
 }
 
 impl Batch<'_> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::PointSet;
-use super::batch::{Batch, Method, batches};
+use super::batch::{BATCH, Batch, Method, SHORT_BATCH, batches};
 use crate::cpu::threads::{Shared, moving};
 use crate::cpu::{Cpu, Threads};
 use crate::math::algebra::{times, transposed_times, with_dim};
@@ -36,7 +36,7 @@ impl PointKernel {
             for (elem, range) in points.cells_within(share) {
                 batch.load(nodal, points.num_elem, elem);
                 batch.convert(Direction::Forward);
-                for range in batches(range) {
+                for range in batches(range, SHORT_BATCH) {
                     batch.move_to(points, range.clone());
                     for comp in 0..spec.num_comp {
                         batch.evaluate(comp);
@@ -75,7 +75,7 @@ impl PointKernel {
         let run = |share: Range<usize>, batch: &mut Batch| {
             for cell in points.cells_starting_in(share) {
                 batch.nodes.fill(0.0);
-                for range in batches(cell.points.clone()) {
+                for range in batches(cell.points.clone(), BATCH) {
                     batch.move_to(points, range.clone());
                     for comp in 0..spec.num_comp {
                         for (row, start) in self.channels(comp, points.num_points) {

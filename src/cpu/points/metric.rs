@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use super::PointSet;
-use super::batch::{BATCH, Method, batches};
+use super::batch::{Method, SHORT_BATCH, batches};
 use crate::cpu::Cpu;
 use crate::cpu::threads::FirstFault;
 use crate::spec::{Direction, FaultKind, Faults, PointEval, PointTables, PointsSpec, Scalar, fits};
@@ -26,7 +26,7 @@ pub(crate) fn point_metric<T: Scalar>(
     let (method, faults) = (Method::new(cpu, plain, tables), FirstFault::default());
     metric.resize(points.num_located() * order * order, 0.0);
     cpu.threads.split_array((metric, order * order), method.nanos(points), |share, metric| {
-        let (mut entries, mut jets) = (metric.iter_mut(), [[Jet::default(); 3]; BATCH]);
+        let (mut entries, mut jets) = (metric.iter_mut(), [[Jet::default(); 3]; SHORT_BATCH]);
         method.with_batch(|batch| {
             for (elem, range) in points.cells_within(share) {
                 batch.load(nodal, points.num_elem, elem);
@@ -39,7 +39,7 @@ pub(crate) fn point_metric<T: Scalar>(
                 }
                 let is_finite = !is_source || batch.nodes.iter().all(|node| node.is_finite());
                 batch.convert(Direction::Forward);
-                for range in batches(range) {
+                for range in batches(range, SHORT_BATCH) {
                     batch.move_to(points, range.clone());
                     for comp in 0..order {
                         batch.evaluate(comp);

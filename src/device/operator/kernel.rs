@@ -89,8 +89,11 @@ impl<T: Scalar> OperatorKernel<T> {
         offsets: &Offsets,
         is_deterministic: bool,
     ) -> Result<()> {
-        match self.backend {
-            Backend::Cpu(_) => offsets.prepare(Direction::Transpose)?,
+        match &mut self.backend {
+            Backend::Cpu(kernel) => {
+                offsets.prepare(Direction::Transpose)?;
+                kernel.study(shape, offsets.values.view().on_host());
+            }
             Backend::Gpu(_) if is_deterministic => {
                 offsets.prepare(Direction::Transpose)?;
                 self.local = Some(Mutex::new(self.geometry.device().zeros(shape.local_len())?));

@@ -4,9 +4,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use basisjit::{Cell, Element, Space};
-use faer::linalg::solvers::SolveLstsq;
-use faer::{Mat, MatRef};
 use fastrand::Rng;
+use nalgebra::DMatrix;
 
 use super::{all_elements, by_point, random_points, tabulate};
 use crate::harness::{Suite, tests};
@@ -56,20 +55,18 @@ fn compare_spaces(element: &Element, coords: &[f64], theirs: &[f64]) {
     let (dim, p, tables) = (element.cell().dim(), element.num_unknowns(), tabulate(element, coords));
     let (q, comps) = (coords.len() / dim, tables.interp.len() / (coords.len() / dim * p));
     assert_eq!(theirs.len(), (1 + dim) * comps * q * p, "{element:?}");
-    let block = |index: usize| MatRef::from_row_major_slice(&theirs[index * q * p..][..q * p], q, p);
+    let block = |index: usize| DMatrix::from_row_slice(q, p, &theirs[index * q * p..][..q * p]);
     let slope = |comp: usize, along: usize| block((1 + along % 3) * comps + comp % 3);
     let curl = |axis: usize| slope(axis + 2, axis + 1) - slope(axis + 1, axis + 2);
-    let mut blocks: Vec<_> = (0..comps).map(|comp| block(comp).to_owned()).collect();
+    let mut blocks: Vec<_> = (0..comps).map(block).collect();
     match element.space() {
-        Space::HDiv => {
-            blocks.extend((0..dim).map(|axis| slope(axis, axis).to_owned()).reduce(|sum, term| sum + term))
-        }
+        Space::HDiv => blocks.extend((0..dim).map(|axis| slope(axis, axis)).reduce(|sum, term| sum + term)),
         Space::HCurl => blocks.extend((if dim == 3 { 0..3 } else { 2..3 }).map(curl)),
-        _ => blocks.extend((0..dim).map(|along| slope(0, along).to_owned())),
+        _ => blocks.extend((0..dim).map(|along| slope(0, along))),
     }
-    let theirs = Mat::from_fn(blocks.len() * q, p, |row, col| blocks[row / q][(row % q, col)]);
+    let theirs = DMatrix::from_fn(blocks.len() * q, p, |row, col| blocks[row / q][(row % q, col)]);
     let ours = [tables.interp, tables.derivative.unwrap()].concat();
-    let ours = MatRef::from_row_major_slice(&ours, theirs.nrows(), p);
-    let error = (ours * ours.qr().solve_lstsq(&theirs) - &theirs).norm_max() / theirs.norm_max();
+    let ours = DMatrix::from_row_slice(theirs.nrows(), p, &ours).qr().q();
+    let error = (&ours * ours.tr_mul(&theirs) - &theirs).amax() / theirs.amax();
     assert!(error < 1e-12, "{element:?} is off by {error}");
 }
