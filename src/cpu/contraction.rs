@@ -12,9 +12,9 @@ pub(super) fn contract<V: Lanes, const R: usize, const L: usize>(
     line: impl Fn(usize, usize) -> V,
 ) -> [[V; L]; R] {
     let mut sums = [[V::zero(); L]; R];
-    add_terms(&mut sums, true, inlined!(|row| entry(row, 0)), lines(inlined!(|l| line(0, l))));
+    add_terms(&mut sums, true, inlined!(|row| entry(row, 0)), each_line(inlined!(|l| line(0, l))));
     for k in 1..len {
-        add_terms(&mut sums, false, inlined!(|row| entry(row, k)), lines(inlined!(|l| line(k, l))));
+        add_terms(&mut sums, false, inlined!(|row| entry(row, k)), each_line(inlined!(|l| line(k, l))));
     }
     sums
 }
@@ -40,7 +40,7 @@ pub(super) fn add_terms<V: Lanes, const R: usize, const L: usize>(
 /// As `std::array::from_fn`, but inlined.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
-pub(super) fn lines<V: Lanes, const L: usize>(value: impl Fn(usize) -> V) -> [V; L] {
+pub(super) fn each_line<V: Lanes, const L: usize>(value: impl Fn(usize) -> V) -> [V; L] {
     let mut values = [V::zero(); L];
     for l in 0..L {
         values[l] = value(l);

@@ -4,22 +4,18 @@ use std::ops::Range;
 
 use super::Cpu;
 use super::lookahead::{Lookahead, Stretch, stretch};
-use super::products::{Columns, Multiply, Panel};
-use super::scratch::Aligned;
+use super::products::{COLUMN_STEP, Columns, Panels};
 use super::threads::{Shared, Threads, moving};
 use crate::math::Matrix;
 use crate::spec::{DenseSpec, Direction, Layout, Scalar, Update};
 
 /// A tile's inputs and outputs should stay in the first level of the cache, beside a panel.
 const TILE_BYTES: usize = 12_000;
-/// Every routine's count of columns divides it.
-const TILE_STEP: usize = 24;
 
 pub(crate) struct DenseKernel<T> {
     spec: DenseSpec,
-    table: Aligned<T>,
-    /// With their slices of the output.
-    panels: Vec<(usize, Panel, Multiply<T>)>,
+    /// For each slice of the output.
+    tables: Vec<Panels<T>>,
     tile_columns: usize,
     /// Of the lookahead, in a whole tile.
     steps: usize,
@@ -30,30 +26,20 @@ impl<T: Scalar> DenseKernel<T> {
     pub fn new(cpu: Cpu, spec: &DenseSpec, matrix: &Matrix) -> Self {
         let (direction, (num_inputs, num_outputs)) = (spec.direction, spec.column_lens());
         let slice_len = direction.order(spec.p, spec.q).1;
-        let products = cpu.products::<T>(slice_len);
-        let (lanes, num_vectors) = (products.lanes, slice_len.div_ceil(products.lanes));
-        let num_panels = (products.num_panels)(num_vectors);
+        let table = |slice: usize| {
+            Panels::new(cpu.products(slice_len), [slice_len, num_inputs], false, &|output, input| {
+                let (node, point) = direction.order(input, slice * slice_len + output);
+                matrix.at(point, node)
+            })
+        };
+        let tables: Vec<_> = (0..num_outputs / slice_len).map(table).collect();
         // Each tile reads the whole table, so one that is not in the cache needs more columns to pay for that.
         let least = if Lookahead::is_needed(num_inputs * num_outputs * size_of::<T>()) { 3 } else { 1 };
-        let tile_columns =
-            (TILE_BYTES / ((num_inputs + num_outputs) * size_of::<T>() * TILE_STEP)).max(least) * TILE_STEP;
-
-        let (mut table, mut panels, mut steps) = (Vec::new(), Vec::new(), 0);
-        for (slice, index) in itertools::iproduct!(0..num_outputs / slice_len, 0..num_panels) {
-            // The last panel is never the smaller, so the vectors that overlap are in one.
-            let vectors = index * num_vectors / num_panels..(index + 1) * num_vectors / num_panels;
-            let outputs = std::array::from_fn(|l| ((vectors.start + l) * lanes).min(slice_len - lanes));
-            let ((routine, at_once), start) = ((products.multiply)(vectors.len()), table.len());
-            for (input, first) in itertools::iproduct!(0..num_inputs, &outputs[..vectors.len()]) {
-                table.extend((slice * slice_len + first..).take(lanes).map(|output| {
-                    let (node, point) = direction.order(input, output);
-                    T::from_f64(matrix.at(point, node))
-                }));
-            }
-            panels.push((slice, Panel { start, outputs }, routine));
-            steps += tile_columns / at_once;
-        }
-        Self { spec: *spec, table: table.into_iter().collect(), panels, tile_columns, steps }
+        let tile_columns = (TILE_BYTES / ((num_inputs + num_outputs) * size_of::<T>() * COLUMN_STEP))
+            .max(least)
+            * COLUMN_STEP;
+        let steps = tables.len() * tables[0].steps * tile_columns / COLUMN_STEP;
+        Self { spec: *spec, tables, tile_columns, steps }
     }
 
     /// The arrays have been counted.
@@ -113,7 +99,7 @@ impl<T: Scalar> DenseKernel<T> {
                     }
                     ahead = Lookahead::new(&stretches[..=q_comp], self.steps);
                 }
-                for (slice, panel, routine) in &self.panels {
+                for (slice, table) in self.tables.iter().enumerate() {
                     // SAFETY: the caller vouches for the columns.
                     unsafe {
                         let tile = Columns {
@@ -127,7 +113,7 @@ impl<T: Scalar> DenseKernel<T> {
                             output_stride: strides.1[0],
                             adds: update == Update::Add,
                         };
-                        routine(panel, self.table.as_ptr(), &tile, &mut ahead);
+                        table.apply(&tile, &mut ahead);
                     }
                 }
             }

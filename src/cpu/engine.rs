@@ -12,9 +12,8 @@ use super::products::Products;
 use super::simd::x86::{Wide32, Wide64, Widest32, Widest64};
 use super::simd::{Lanes, Narrow32, Narrow64, OneLane, Vector};
 use super::threads::Threads;
-use super::transposition::{self, Move};
-use super::{lines, operator, points};
-use crate::spec::{Scalar, Update};
+use super::{operator, points};
+use crate::spec::Scalar;
 
 /// The CPU as a device.
 #[derive(Debug, Clone, Copy)]
@@ -26,13 +25,10 @@ pub(crate) struct Cpu {
 
 pub(super) struct Engine<T> {
     pub lanes: usize,
-    pub load: Move<T>,
-    pub store: fn(Update) -> Move<T>,
-    pub lines: lines::Select<T>,
     pub geometry: operator::SelectGeometry<T>,
     pub gather: operator::Transfer<T>,
     pub scatter: operator::Transfer<T>,
-    products: Products<T>,
+    pub products: Products<T>,
 }
 
 macro_rules! for_each_width {
@@ -57,9 +53,6 @@ static ONE_LANE: (Products<f64>, Products<f32>) =
 const fn engine<V: Vector>() -> Engine<V::Scalar> {
     Engine {
         lanes: V::LEN,
-        load: transposition::load::<V>,
-        store: transposition::select_store::<V>,
-        lines: lines::select::<V>,
         geometry: operator::select_geometry::<V>,
         gather: operator::gather::<V>,
         scatter: operator::scatter::<V>,

@@ -6,14 +6,17 @@
 use super::contraction::{add_terms, inlined, with_const};
 use super::lookahead::Lookahead;
 use super::scratch::Aligned;
-use super::simd::Vector;
+use super::simd::{Lanes, MAX_LANES};
 use crate::math::{Matrix, Parity};
 use crate::spec::Scalar;
 
 /// The most rows whose two results fit the registers.
 const MAX_BLOCK: usize = 6;
 
-/// The sizes of `input[outer][cols][inner]` and `output[outer][rows][inner]`, which hold vectors.
+/// The sizes of `input[outer][cols][inner]` and `output[outer][rows][inner]`. The lanes run along `inner`.
+///
+/// Its last vector may overlap the one before it. If it is shorter than one, each output *spills* into the next, which is
+/// written later, and the last passes the end. That needs [`can_spill`], and no adding.
 #[derive(Clone, Copy)]
 pub(super) struct Lines {
     pub outer: usize,
@@ -23,15 +26,17 @@ pub(super) struct Lines {
 
 #[derive(Clone, Copy)]
 pub(super) struct Form {
-    pub rows: usize,
-    pub cols: usize,
+    rows: usize,
+    cols: usize,
     parity: Option<Parity>,
 }
 
 pub(super) struct Table<T> {
-    pub form: Form,
+    form: Form,
     /// `[block][pair of columns][near or far][row][copy]`.
     entries: Aligned<T>,
+    /// Zeros and then ones, from which come the masks of overlapping vectors.
+    ramp: [T; 2 * MAX_LANES],
     routine: Routine<T>,
 }
 
@@ -40,6 +45,11 @@ type Routine<T> = unsafe fn(&Table<T>, Lines, *const T, *mut T, &mut Lookahead);
 pub(super) type Select<T> = fn(Form) -> (Routine<T>, usize);
 
 impl Form {
+    fn of(matrix: &Matrix, parity: Parity) -> Self {
+        let (rows, cols) = (matrix.rows(), matrix.cols());
+        Self { rows, cols, parity: (rows.min(cols) > 1 && matrix.has_parity(parity)).then_some(parity) }
+    }
+
     /// Those that are multiplied, of which a block is taken at a time.
     fn kept_rows(self) -> usize {
         if self.parity.is_some() { self.rows.div_ceil(2) } else { self.rows }
@@ -50,12 +60,14 @@ impl Form {
     }
 }
 
+pub(super) fn can_spill(matrix: &Matrix, parity: Parity) -> bool {
+    Form::of(matrix, parity).kept_rows() <= MAX_BLOCK
+}
+
 impl<T: Scalar> Table<T> {
     /// The matrix may lack that parity.
     pub fn new(matrix: &Matrix, parity: Parity, select: Select<T>) -> Self {
-        let (rows, cols) = (matrix.values().len() / matrix.cols(), matrix.cols());
-        let form =
-            Form { rows, cols, parity: (rows.min(cols) > 1 && matrix.has_parity(parity)).then_some(parity) };
+        let form @ Form { rows, cols, .. } = Form::of(matrix, parity);
         let ((routine, copies), block_rows) = (select(form), form.block_rows());
         let blocks = (0..form.kept_rows()).step_by(block_rows);
         let entry = |(first, k, is_far, row, _): (usize, usize, bool, usize, usize)| {
@@ -71,7 +83,12 @@ impl<T: Scalar> Table<T> {
         let entries =
             itertools::iproduct!(blocks, 0..cols.div_ceil(2), [false, true], 0..block_rows, 0..copies)
                 .map(entry);
-        Self { form, entries: entries.collect(), routine }
+        Self {
+            form,
+            entries: entries.collect(),
+            ramp: std::array::from_fn(|k| T::from_f64(f64::from(k >= MAX_LANES))),
+            routine,
+        }
     }
 
     /// The arrays must have room for the lines, and be apart.
@@ -82,7 +99,7 @@ impl<T: Scalar> Table<T> {
 }
 
 /// The usual shapes are unrolled whole.
-pub(super) fn select<V: Vector>(form: Form) -> (Routine<V::Scalar>, usize) {
+pub(super) fn select<V: Lanes>(form: Form) -> (Routine<V::Scalar>, usize) {
     macro_rules! unrolled {
         ($rows:expr) => {
             with_const!(form.cols, K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => {
@@ -107,13 +124,13 @@ pub(super) fn select<V: Vector>(form: Form) -> (Routine<V::Scalar>, usize) {
 }
 
 /// Without AVX-512, a multiply-add can take a whole vector from memory, but not a scalar for all lanes.
-const fn copies<V: Vector>() -> usize {
+const fn copies<V: Lanes>() -> usize {
     if V::REGISTERS > 16 { 1 } else { V::LEN }
 }
 
 /// For blocks of R rows. With no COLS, the table gives its form.
 #[allow(clippy::needless_range_loop)]
-unsafe fn multiply<V: Vector, const R: usize, const COLS: usize, const ROWS: usize, const IS_ODD: bool>(
+unsafe fn multiply<V: Lanes, const R: usize, const COLS: usize, const ROWS: usize, const IS_ODD: bool>(
     table: &Table<V::Scalar>,
     Lines { outer, inner, adds }: Lines,
     input: *const V::Scalar,
@@ -129,10 +146,12 @@ unsafe fn multiply<V: Vector, const R: usize, const COLS: usize, const ROWS: usi
                 if COLS > 0 { Form { rows: ROWS, cols: COLS, parity } } else { table.form };
             let (is_folded, is_odd, kept_rows) =
                 (parity.is_some(), parity == Some(Parity::Odd), form.kept_rows());
-            let (stride, mut ahead, mut from, mut to) = (inner * V::LEN, ahead.stepper(), input, output);
-            let all_entries = table.entries.as_ptr();
+            let (stride, mut ahead, last) = (inner, ahead.stepper(), inner.saturating_sub(V::LEN));
+            let (all_entries, mut inputs, mut outputs) = (table.entries.as_ptr(), input, output);
             for _ in 0..outer {
-                for _ in 0..inner {
+                let mut start = 0;
+                loop {
+                    let (from, to) = (inputs.add(start.min(last)), outputs.add(start.min(last)));
                     let (mut entries, mut first) = (all_entries, 0);
                     while first < kept_rows {
                         let (mut even, mut odd) = ([[V::zero(); 1]; R], [[V::zero(); 1]; R]);
@@ -153,9 +172,11 @@ unsafe fn multiply<V: Vector, const R: usize, const COLS: usize, const ROWS: usi
                             add_terms(&mut even, false, inlined!(|row| entry(cols / 2, 0, row)), [middle]);
                         }
                         let finish = inlined!(|adds: bool| {
+                            let is_new =
+                                V::load(table.ramp.as_ptr().add(MAX_LANES - start.saturating_sub(last)));
                             let put = inlined!(|row: usize, value: V| {
                                 let to = to.add(row * stride);
-                                if adds { V::load(to) + value } else { value }.store(to);
+                                if adds { V::load(to) + value.unless_zero(is_new) } else { value }.store(to);
                             });
                             for r in 0..R {
                                 let (row, [even], [odd]) = (first + r, even[r], odd[r]);
@@ -163,9 +184,13 @@ unsafe fn multiply<V: Vector, const R: usize, const COLS: usize, const ROWS: usi
                                     put(row, if is_odd { odd } else { even });
                                 } else if row < kept_rows {
                                     put(row, even + odd);
-                                    if is_folded {
-                                        put(rows - 1 - row, if is_odd { odd - even } else { even - odd });
-                                    }
+                                }
+                            }
+                            for r in 0..R {
+                                let (row, [even], [odd]) =
+                                    (first + R - 1 - r, even[R - 1 - r], odd[R - 1 - r]);
+                                if is_folded && row < rows / 2 {
+                                    put(rows - 1 - row, if is_odd { odd - even } else { even - odd });
                                 }
                             }
                         });
@@ -176,10 +201,13 @@ unsafe fn multiply<V: Vector, const R: usize, const COLS: usize, const ROWS: usi
                         }
                         (entries, first) = (entries.add(2 * cols.div_ceil(2) * R * copies::<V>()), first + R);
                     }
-                    (from, to) = (from.add(V::LEN), to.add(V::LEN));
                     ahead.step();
+                    if start >= last {
+                        break;
+                    }
+                    start += V::LEN;
                 }
-                (from, to) = (from.add((cols - 1) * stride), to.add((rows - 1) * stride));
+                (inputs, outputs) = (inputs.add(cols * stride), outputs.add(rows * stride));
             }
         },
     );

@@ -13,13 +13,12 @@ mod points;
 mod products;
 mod remap;
 mod restriction;
+mod schedule;
 mod scratch;
 mod simd;
 mod sort;
-mod sweeps;
 mod tensor;
 mod threads;
-mod transposition;
 pub(crate) mod vectors;
 
 pub(crate) use colours::Colours;

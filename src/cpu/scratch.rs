@@ -24,6 +24,12 @@ pub(super) fn with_scratch<T: Value, R>(len: usize, work: impl FnOnce(&mut [T]) 
     result
 }
 
+/// The distance between buffers of this length. It leaves room for a vector to pass the end. It is an odd number of cache
+/// lines, so the same place in different buffers is in different sets of the cache.
+pub(super) fn buffer_stride<T>(len: usize) -> usize {
+    (((len * size_of::<T>()).div_ceil(ALIGNMENT) + 1) | 1) * ALIGNMENT / size_of::<T>()
+}
+
 /// Values from the start of a cache line.
 pub(super) struct Aligned<T> {
     values: Vec<T>,

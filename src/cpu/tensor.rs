@@ -1,27 +1,54 @@
-//! Tensor bases by sum factorization. Each SIMD lane takes one component of one element.
+//! Tensor bases by sum factorization, on the caller's arrays as they lie.
+//!
+//! Along x, the lanes take a line's outputs. Along y and z they take neighbouring lines. So nothing is transposed, and what
+//! lies between the sweeps is only as large as an element, which stays in the first level of the cache.
 
 use std::ops::Range;
 
 use super::Cpu;
+use super::lines::{Lines, Table, can_spill};
 use super::lookahead::{Lookahead, Stretch, stretch};
-use super::scratch::with_scratch;
-use super::sweeps::{Buffers, Place, Sweeps, Tiling};
+use super::products::{COLUMN_STEP, Columns, Panels};
+use super::schedule::Schedule;
+use super::scratch::{buffer_stride, with_scratch};
 use super::threads::{Shared, Threads, moving};
-use super::transposition::{Move, Rows};
-use crate::physics::Jet;
-use crate::spec::{Eval, Scalar, TensorSpec, TensorTables, WeightsSpec};
+use crate::spec::{Eval, Factorization, Scalar, TensorSpec, TensorTables, Update, WeightsSpec};
+
+/// Small elements are taken so many at a time that each buffer has about this size.
+const BUFFER_BYTES: usize = 3072;
+/// Narrower vectors have no unrolled routines.
+const MIN_SPILL_BYTES: usize = 32;
 
 pub(crate) struct TensorKernel<T> {
     spec: TensorSpec,
-    sweeps: Sweeps<T>,
-    tiling: Tiling,
-    load: Move<T>,
-    store: Move<T>,
+    passes: Vec<Pass<T>>,
+    tile_items: usize,
+    num_buffers: usize,
     /// Of the lookahead, in a whole tile.
     steps: usize,
 }
 
-/// The input or the output. Its *items* go to the lanes, and its *sets* of them are taken in turn.
+struct Pass<T> {
+    from: Place,
+    to: Place,
+    /// Of one item.
+    lines: Lines,
+    product: Product<T>,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    /// The caller's array, in this direction.
+    Array(usize),
+    Buffer(usize),
+}
+
+enum Product<T> {
+    AlongX(Panels<T>),
+    Across(Table<T>),
+}
+
+/// The input or the output. An *item* is one component of one element. Evenly spaced ones make a *set*.
 #[derive(Clone, Copy)]
 struct Side {
     /// The values of an item.
@@ -30,8 +57,6 @@ struct Side {
     set_stride: usize,
     dir_stride: usize,
     num_dirs: usize,
-    /// That of its first direction.
-    place: Place,
 }
 
 struct Call<'a, T> {
@@ -44,32 +69,83 @@ struct Call<'a, T> {
 
 impl<T: Scalar> TensorKernel<T> {
     pub fn new(cpu: Cpu, spec: &TensorSpec, tables: &TensorTables) -> Self {
-        let (engine, shape) = (cpu.engine::<T>(), spec.shape);
-        let jet = if spec.eval == Eval::Grad { Jet::Gradients } else { Jet::Values };
-        let sweeps = Sweeps::new(engine, (jet, shape.dim), spec.direction, tables);
-        let tiling = Tiling::new::<T>(engine.lanes, shape.num_nodes().max(shape.num_points()));
-        let [at_nodes, at_points] =
-            [shape.num_nodes(), shape.num_points()].map(|len| Rows::steps(len, engine.lanes));
-        let steps = tiling.groups * (at_nodes + sweeps.steps() + spec.num_dirs() * at_points);
-        Self { spec: *spec, sweeps, tiling, load: engine.load, store: (engine.store)(spec.update), steps }
+        let (shape, direction, (cols, rows)) = (spec.shape, spec.direction, spec.line_lens());
+        let factorization = Factorization::new(spec.eval, direction, &[0, 1, 2][..shape.dim]);
+        let (input_dirs, output_dirs) = factorization.end_dirs(direction);
+        let mut schedule = Schedule::new(input_dirs.len());
+        // Values that stay as they are would never reach the output.
+        schedule.extend(&factorization, spec.eval == Eval::Grad && tables.are_collocated());
+
+        let tile_items = (BUFFER_BYTES / (shape.num_nodes().max(shape.num_points()) * size_of::<T>())).max(1);
+        let (mut passes, mut steps) = (Vec::new(), 0);
+        for (index, pass) in schedule.passes.iter().enumerate() {
+            // A buffer stands for the input until it is first written, and for the output once it has last been cleared.
+            let (before, after) = (&schedule.passes[..index], &schedule.passes[index + 1..]);
+            let place = |buffer: usize, is_scratch: bool, slot: Option<usize>, dirs: &[usize]| {
+                slot.filter(|_| !is_scratch).map_or(Place::Buffer(buffer), |slot| Place::Array(dirs[slot]))
+            };
+            let from = place(
+                pass.from,
+                before.iter().any(|other| other.to == pass.from),
+                Some(pass.from),
+                input_dirs,
+            );
+            let is_cleared_later = after.iter().any(|other| other.to == pass.to && !other.adds);
+            let to = place(
+                pass.to,
+                is_cleared_later,
+                schedule.slots.iter().position(|&last| last == pass.to),
+                output_dirs,
+            );
+
+            let (outer, inner) = (cols.pow((shape.dim - 1 - pass.axis) as u32), rows.pow(pass.axis as u32));
+            let adds = pass.adds || (matches!(to, Place::Array(_)) && spec.update == Update::Add);
+            let (matrix, parity) = (tables.oriented(pass.table, direction), pass.table.parity());
+            let has_room = matches!(to, Place::Buffer(_)) && !adds;
+            let products = |len: usize, spills: bool| {
+                cpu.products::<T>(if spills {
+                    len.next_power_of_two().max(MIN_SPILL_BYTES / size_of::<T>())
+                } else {
+                    len
+                })
+            };
+            let product = if pass.axis == 0 {
+                let panels = Panels::new(products(rows, has_room), [rows, cols], true, &|row, col| {
+                    matrix.at(row, col)
+                });
+                steps += tile_items * outer * panels.steps / COLUMN_STEP;
+                Product::AlongX(panels)
+            } else {
+                let products = products(
+                    inner,
+                    has_room && matches!(from, Place::Buffer(_)) && can_spill(&matrix, parity),
+                );
+                steps += tile_items * outer * inner.div_ceil(products.lanes);
+                Product::Across(Table::new(&matrix, parity, products.lines))
+            };
+            passes.push(Pass { from, to, lines: Lines { outer, inner, adds }, product });
+        }
+        Self { spec: *spec, passes, tile_items, num_buffers: schedule.num_buffers(), steps }
     }
 
     /// The arrays have been counted.
     pub fn apply(&self, threads: Threads, input: &[T], output: &mut [T], num_elem: usize) {
         let (values, call) = (input.len() + output.len(), self.call(input, output, num_elem));
-        let num_tiles = call.num_items.div_ceil(self.tiling.elems()) * call.num_sets;
+        let num_tiles = call.num_items.div_ceil(self.tile_items) * call.num_sets;
         let nanos = moving::<T>(values) * self.spec.shape.dim as f64 / num_tiles.max(1) as f64;
         let looks_ahead = Lookahead::is_needed(values * size_of::<T>());
         threads.split(num_tiles, nanos, &|tiles| self.run(&call, tiles, looks_ahead));
     }
 
     fn run(&self, call: &Call<T>, tiles: Range<usize>, looks_ahead: bool) {
-        let (Tiling { lanes, stride, .. }, (from, to), num_parts) =
-            (self.tiling, call.sides, 1 + self.spec.shape.dim);
-        let (input, output, tile_items) = (call.input.as_ptr(), call.output.as_ptr(), self.tiling.elems());
-        with_scratch::<T, _>((num_parts + self.sweeps.num_spares) * stride, |scratch| {
-            let field = scratch.as_mut_ptr();
-            let buffers = Buffers { field, spares: field.wrapping_add(num_parts * stride), stride };
+        let (tile_items, (from, to)) = (self.tile_items, call.sides);
+        let (input, output, stride) = (
+            call.input.as_ptr(),
+            call.output.as_ptr(),
+            buffer_stride::<T>(tile_items * from.len.max(to.len)),
+        );
+        with_scratch::<T, _>(self.num_buffers * stride, |scratch| {
+            let scratch = scratch.as_mut_ptr();
             let mut next = (tiles.start / call.num_sets * tile_items, tiles.start % call.num_sets);
             for _ in tiles {
                 let (first, set) = next;
@@ -82,16 +158,34 @@ impl<T: Scalar> TensorKernel<T> {
                     to.name_stretches(output, next, tile_items, &mut writes[..to.num_dirs]);
                     ahead = Lookahead::new(&stretches[..from.num_dirs + to.num_dirs], self.steps);
                 }
-                // SAFETY: the items are within the arrays, no other tile has them, and the buffers have room for a tile.
-                unsafe {
-                    for dir in 0..from.num_dirs {
-                        let start = input.add(from.offset((first, set), dir));
-                        (self.load)(from.rows(count), start, buffers.at(from.place(dir)), &mut ahead);
-                    }
-                    self.sweeps.run(buffers, count.div_ceil(lanes), &mut ahead);
-                    for dir in 0..to.num_dirs {
-                        let start = output.add(to.offset((first, set), dir));
-                        (self.store)(to.rows(count), buffers.at(to.place(dir)), start, &mut ahead);
+                for pass in &self.passes {
+                    let (cols, rows) = self.spec.line_lens();
+                    let locate = |place: Place, side: Side, array: *mut T, len: usize| match place {
+                        Place::Array(dir) => (
+                            array.wrapping_add(side.offset((first, set), dir)),
+                            side.item_stride,
+                            side.item_stride == side.len,
+                        ),
+                        Place::Buffer(index) => (
+                            scratch.wrapping_add(index * stride),
+                            pass.lines.outer * len * pass.lines.inner,
+                            true,
+                        ),
+                    };
+                    let (source, source_stride, is_packed) = locate(pass.from, from, input.cast_mut(), cols);
+                    let (target, target_stride, is_also_packed) = locate(pass.to, to, output, rows);
+                    let (calls, items) = if is_packed && is_also_packed { (1, count) } else { (count, 1) };
+                    for call in 0..calls {
+                        // SAFETY: the items are within the arrays, no other tile has them, and the buffers have room for a tile.
+                        unsafe {
+                            pass.run(
+                                (cols, rows),
+                                items,
+                                source.add(call * source_stride),
+                                target.add(call * target_stride),
+                                &mut ahead,
+                            )
+                        };
                     }
                 }
             }
@@ -106,25 +200,56 @@ impl<T: Scalar> TensorKernel<T> {
             true if num_elem >= num_comp => ([num_elem, num_comp], [num_comp, 1], [1, num_elem]),
             true => ([num_comp, num_elem.max(1)], [1, num_comp], [num_elem, 1]),
         };
-        let side = |len: usize, [item, set]: [usize; 2], num_dirs, place| Side {
+        let side = |len: usize, [item, set]: [usize; 2], num_dirs| Side {
             len,
             item_stride: item * len,
             set_stride: set * len,
             dir_stride: num_comp * num_elem * len,
             num_dirs,
-            place,
         };
         let sides = self.spec.direction.order(
-            side(shape.num_nodes(), nodal, 1, self.sweeps.nodal),
-            side(
-                shape.num_points(),
-                at_points,
-                self.spec.num_dirs(),
-                Place::Field(usize::from(self.spec.eval == Eval::Grad)),
-            ),
+            side(shape.num_nodes(), nodal, 1),
+            side(shape.num_points(), at_points, self.spec.num_dirs()),
         );
         let num_items = if num_elem == 0 { 0 } else { counts[0] };
         Call { input, output: Shared::new(output), sides, num_items, num_sets: counts[1] }
+    }
+}
+
+impl<T: Scalar> Pass<T> {
+    /// On so many items that follow each other.
+    #[inline]
+    unsafe fn run(
+        &self,
+        (cols, rows): (usize, usize),
+        items: usize,
+        input: *const T,
+        output: *mut T,
+        ahead: &mut Lookahead,
+    ) {
+        let lines @ Lines { outer: count, adds, .. } =
+            Lines { outer: items * self.lines.outer, ..self.lines };
+        let (input_stride, output_stride) = (cols, rows);
+        // SAFETY: the caller vouches for the arrays, and only a pass to a buffer spills.
+        unsafe {
+            match &self.product {
+                Product::Across(table) => table.apply(lines, input, output, ahead),
+                Product::AlongX(panels) => panels.apply(
+                    &Columns {
+                        count,
+                        input,
+                        input_stride,
+                        num_slices: 1,
+                        slice_len: cols,
+                        slice_stride: 0,
+                        output,
+                        output_stride,
+                        adds,
+                    },
+                    ahead,
+                ),
+            }
+        }
     }
 }
 
@@ -132,16 +257,6 @@ impl Side {
     #[inline]
     fn offset(self, (item, set): (usize, usize), dir: usize) -> usize {
         item * self.item_stride + set * self.set_stride + dir * self.dir_stride
-    }
-
-    #[inline]
-    fn rows(self, count: usize) -> Rows {
-        Rows { count, len: self.len, stride: self.item_stride }
-    }
-
-    #[inline]
-    fn place(self, dir: usize) -> Place {
-        if let Place::Field(first) = self.place { Place::Field(first + dir) } else { self.place }
     }
 
     /// What is new in the tile at this item and set. Where the sets interleave, the first brings in all.

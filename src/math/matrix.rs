@@ -55,6 +55,10 @@ impl Matrix {
         &self.values
     }
 
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
     pub fn cols(&self) -> usize {
         self.cols
     }

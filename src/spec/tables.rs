@@ -33,7 +33,7 @@ impl TensorTables {
         /// By which the sizes of the terms, and so their rounding errors, may grow.
         const MAX_GROWTH: f64 = 8.0;
         let (Self { interp, grad }, p) = (self, self.interp.cols());
-        let q = interp.values().len() / p;
+        let q = interp.rows();
         if q < p || q > p + p / 4 + 1 || self.are_collocated() {
             return None;
         }

@@ -7,11 +7,11 @@ use bytemuck::TransparentWrapper;
 use super::footprints::Footprints;
 use super::geometry::{Geometry, Steps, Tile};
 use super::integrand::{Compiled, PACK, Pack, Points};
+use super::sweeps::{Buffers, Sweeps, Tiling};
 use super::unknowns::Unknowns;
 use crate::cpu::colours::{Chunks, Colours};
 use crate::cpu::lookahead::{Lookahead, Stretch, stretch};
 use crate::cpu::scratch::with_scratch;
-use crate::cpu::sweeps::{Buffers, Sweeps, Tiling};
 use crate::cpu::threads::{Shared, moving};
 use crate::cpu::{Cpu, Threads};
 use crate::physics::{Factors, GeometryForm};
@@ -281,7 +281,7 @@ impl<T: Scalar> OperatorKernel<T> {
                 add(stretch(call.output.as_ptr().wrapping_add(start), nodes.len() * node_stride));
             }
         }
-        let each_comp = 2 * shape.num_nodes() + self.sweeps[0].steps() + self.sweeps[1].steps();
+        let each_comp = 2 * shape.num_nodes() + self.sweeps[0].steps + self.sweeps[1].steps;
         Lookahead::new(
             &stretches[..len],
             self.tiling.groups * (shape.num_comp * each_comp + shape.num_points()),

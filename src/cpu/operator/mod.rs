@@ -6,6 +6,7 @@ mod footprints;
 mod geometry;
 mod integrand;
 mod setup;
+mod sweeps;
 mod unknowns;
 
 pub(crate) use apply::{Kept, OperatorKernel};

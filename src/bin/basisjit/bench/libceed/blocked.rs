@@ -3,8 +3,6 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use itertools::iproduct;
-
 #[derive(Clone, Default)]
 #[repr(align(64))]
 struct Line([Cell<f64>; 8]);
@@ -25,7 +23,7 @@ impl Blocked {
         let room = plain.len() / num_elem * num_elem.next_multiple_of(block_elems);
         let values = vec![Line::default(); room.div_ceil(8)];
         let blocked = Self { values, total: plain.len(), num_elem, block_elems, len };
-        blocked.pairs().for_each(|(origin, value)| value.set(plain[origin]));
+        blocked.for_each(|origin, value| value.set(plain[origin]));
         blocked
     }
 
@@ -44,16 +42,20 @@ impl Blocked {
 
     pub fn to_plain(&self) -> Vec<f64> {
         let mut plain = vec![0.0; self.total];
-        self.pairs().for_each(|(origin, value)| plain[origin] = value.get());
+        self.for_each(|origin, value| plain[origin] = value.get());
         plain
     }
 
-    /// Each value, after its place in the plain array.
-    fn pairs(&self) -> impl Iterator<Item = (usize, &Cell<f64>)> {
-        let Self { total, num_elem, len, .. } = *self;
-        self.blocks()
-            .flat_map(move |elems| iproduct!(0..total / (num_elem * len), 0..len, elems))
-            .map(move |(row, value, elem)| (row * num_elem + elem) * len + value)
-            .zip(self.values.iter().flat_map(|line| &line.0))
+    /// Visits each value, with its place in the plain array.
+    fn for_each(&self, mut visit: impl FnMut(usize, &Cell<f64>)) {
+        let (Self { total, num_elem, len, .. }, mut index) = (self, 0);
+        for elems in self.blocks() {
+            for first in (0..*total).step_by(num_elem * len).flat_map(|row| row..row + len) {
+                for elem in elems.clone() {
+                    visit(first + elem * len, &self.values[index / 8].0[index % 8]);
+                    index += 1;
+                }
+            }
+        }
     }
 }

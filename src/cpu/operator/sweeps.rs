@@ -1,14 +1,15 @@
-//! Sum factorization on a tile: the terms of a [`Factorization`] as passes between buffers.
+//! Sum factorization on an operator's tile, where each lane takes an element.
 
-use super::engine::Engine;
-use super::lines::{Form, Lines, Table};
-use super::lookahead::Lookahead;
+use crate::cpu::engine::Engine;
+use crate::cpu::lines::{Lines, Table};
+use crate::cpu::lookahead::Lookahead;
+use crate::cpu::schedule::Schedule;
+use crate::cpu::scratch::buffer_stride;
 use crate::physics::Jet;
 use crate::spec::{Direction, Eval, Factorization, Scalar, TensorTables};
 
 /// A tile's buffers should stay in the first level of the cache together.
 const BUFFER_BYTES: usize = 4096;
-const CACHE_LINE_BYTES: usize = 64;
 
 pub(super) struct Sweeps<T> {
     tables: Vec<Table<T>>,
@@ -16,6 +17,8 @@ pub(super) struct Sweeps<T> {
     /// Where the nodal values start or end.
     pub nodal: Place,
     pub num_spares: usize,
+    /// The lines of one group.
+    pub steps: usize,
 }
 
 /// A buffer.
@@ -47,9 +50,7 @@ impl Tiling {
     /// For elements with at most `len` values in any buffer.
     pub fn new<T>(lanes: usize, len: usize) -> Self {
         let groups = (BUFFER_BYTES / (len * lanes * size_of::<T>())).max(1);
-        // With an odd count of lines, the same place in different buffers is in different sets of the cache.
-        let lines = (groups * len * lanes * size_of::<T>()).div_ceil(CACHE_LINE_BYTES) | 1;
-        Self { lanes, groups, stride: lines * CACHE_LINE_BYTES / size_of::<T>() }
+        Self { lanes, groups, stride: buffer_stride::<T>(groups * len * lanes) }
     }
 
     pub fn elems(self) -> usize {
@@ -95,61 +96,40 @@ impl<T: Scalar> Sweeps<T> {
             }
         };
 
-        // Buffers have numbers until it is known which of them hold the field at the points.
-        let first: Vec<_> = (0..direction.order(1, parts.len()).0).collect();
-        let (mut slots, mut passes, mut all_tables) = (first.clone(), Vec::new(), Vec::new());
+        let num_slots = direction.order(1, parts.len()).0;
+        let (mut schedule, mut all_tables, mut work) = (Schedule::new(num_slots), Vec::new(), Vec::new());
         for (factorization, tables) in stages {
-            let (is_collocated, first_table) = (tables.are_collocated(), all_tables.len());
-            all_tables.extend(
-                [Eval::Interp, Eval::Grad].map(|table| {
-                    Table::new(&tables.oriented(table, direction), table.parity(), engine.lines)
-                }),
-            );
-            let Form { rows, cols, .. } = all_tables[first_table].form;
-            for sweep in &factorization.sweeps {
-                let (outer, inner) = (cols.pow((dim - 1 - sweep.axis) as u32), rows.pow(sweep.axis as u32));
-                let (mut next, mut left) = (Vec::new(), &sweep.terms[..]);
-                for terms in sweep.terms.chunk_by(|a, b| a.to == b.to) {
-                    // Interpolating to the nodes themselves leaves the values where they are.
-                    let kept = terms.iter().find(|term| is_collocated && term.table == Eval::Interp);
-                    let is_free = |buffer: &usize| {
-                        !next.contains(buffer) && left.iter().all(|term| slots[term.from] != *buffer)
-                    };
-                    let to = kept.map_or_else(|| (0..).find(is_free).unwrap_or(0), |term| slots[term.from]);
-                    for (index, term) in terms.iter().filter(|&term| Some(term) != kept).enumerate() {
-                        let lines = Lines { outer, inner, adds: index > 0 || kept.is_some() };
-                        passes.push((first_table + term.table as usize, slots[term.from], to, lines));
-                    }
-                    next.push(to);
-                    left = &left[terms.len()..];
-                }
-                slots = next;
+            let matrices =
+                [Eval::Interp, Eval::Grad].map(|table| (tables.oriented(table, direction), table.parity()));
+            let (rows, cols) = (matrices[0].0.rows(), matrices[0].0.cols());
+            schedule.extend(&factorization, tables.are_collocated());
+            for pass in &schedule.passes[work.len()..] {
+                let (outer, inner) = (cols.pow((dim - 1 - pass.axis) as u32), rows.pow(pass.axis as u32));
+                work.push((
+                    all_tables.len() + pass.table as usize,
+                    Lines { outer, inner: inner * engine.lanes, adds: pass.adds },
+                ));
             }
+            all_tables
+                .extend(matrices.map(|(matrix, parity)| Table::new(&matrix, parity, engine.products.lines)));
         }
 
-        let (nodal, at_points) = direction.order(first, slots);
+        let (nodal, at_points) = direction.order((0..num_slots).collect(), schedule.slots.clone());
         let place = |buffer: usize| match at_points.iter().position(|&other| other == buffer) {
             Some(slot) => Place::Field(parts[slot]),
             None => Place::Spare((0..buffer).filter(|lower| !at_points.contains(lower)).count()),
         };
-        let num_buffers = passes.iter().map(|pass| pass.2 + 1).fold(at_points.len(), usize::max);
-        let passes = passes.into_iter().map(|(table, from, to, lines)| Pass {
-            table,
-            from: place(from),
-            to: place(to),
-            lines,
-        });
+        let passes = schedule.passes.iter().zip(work);
+        let passes: Vec<_> = passes
+            .map(|(pass, (table, lines))| Pass { table, from: place(pass.from), to: place(pass.to), lines })
+            .collect();
         Self {
+            steps: passes.iter().map(|pass| pass.lines.outer * pass.lines.inner / engine.lanes).sum(),
             tables: all_tables,
-            passes: passes.collect(),
+            passes,
             nodal: place(nodal[0]),
-            num_spares: num_buffers - at_points.len(),
+            num_spares: schedule.num_buffers().max(at_points.len()) - at_points.len(),
         }
-    }
-
-    /// The lines of one group.
-    pub fn steps(&self) -> usize {
-        self.passes.iter().map(|pass| pass.lines.outer * pass.lines.inner).sum()
     }
 
     /// The buffers must have room for so many groups.
