@@ -9,10 +9,9 @@ use itertools::Itertools;
 
 use super::simd::MAX_LANES;
 use super::threads::Threads;
-use crate::spec::RestrictionShape;
 
 /// A chunk must be long enough to find its own nodes in the cache, and a colour have enough chunks for many threads.
-const MIN_CHUNK_OFFSETS: usize = 4096;
+const MIN_CHUNK_OFFSETS: usize = 2048;
 const MAX_CHUNKS: usize = 1024;
 /// That of chunks which touch all of the other colours. One thread takes them.
 const LEFTOVER: u32 = u64::BITS;
@@ -32,19 +31,20 @@ pub(super) struct Chunks<'a> {
 }
 
 impl Colours {
-    /// The offsets have been checked. A chunk is whole groups of any vectors.
-    pub fn new(shape: &RestrictionShape, offsets: &[i32]) -> Self {
+    /// The offsets have been checked, and a negative one names no node. A chunk is whole groups of any vectors.
+    pub fn new(offsets: &[i32], elem_nodes: usize, num_nodes: usize) -> Self {
         let wanted = MIN_CHUNK_OFFSETS.max(offsets.len() / MAX_CHUNKS);
-        let chunk_elems = wanted.div_ceil(shape.elem_nodes).next_multiple_of(MAX_LANES);
-        let mut seen = vec![0_u64; shape.num_nodes];
-        let colour = |nodes: &[i32]| {
-            let colour = nodes.iter().fold(0, |taken, &node| taken | seen[node as usize]).trailing_ones();
-            nodes.iter().for_each(|&node| seen[node as usize] |= 1_u64.unbounded_shl(colour));
+        let chunk_elems = wanted.div_ceil(elem_nodes).next_multiple_of(MAX_LANES);
+        let mut seen = vec![0_u64; num_nodes];
+        let colour = |offsets: &[i32]| {
+            let nodes = || offsets.iter().filter_map(|&offset| usize::try_from(offset).ok());
+            let colour = nodes().fold(0, |taken, node| taken | seen[node]).trailing_ones();
+            nodes().for_each(|node| seen[node] |= 1_u64.unbounded_shl(colour));
             colour
         };
         let chunks =
-            offsets.chunks(chunk_elems * shape.elem_nodes).map(colour).zip(0..).sorted_unstable().collect();
-        Self { num_elem: shape.num_elem, chunk_elems, chunks }
+            offsets.chunks(chunk_elems * elem_nodes).map(colour).zip(0..).sorted_unstable().collect();
+        Self { num_elem: offsets.len() / elem_nodes, chunk_elems, chunks }
     }
 
     /// An element takes roughly so many nanoseconds. No two calls of the work that overlap in time share a node.

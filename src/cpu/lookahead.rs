@@ -7,6 +7,9 @@ const LINE_BYTES: usize = 64;
 /// Arrays up to this size are taken to be in the core's own cache.
 const CACHED_BYTES: usize = 1 << 20;
 
+/// So many fit the first level of the cache.
+const NEAR_LINES: usize = 512;
+
 /// The first and the end address of some memory, which need not be valid.
 pub(super) type Stretch = [usize; 2];
 
@@ -22,6 +25,7 @@ struct Cursor {
     address: usize,
     end: usize,
     lines_per_step: usize,
+    is_near: bool,
 }
 
 pub(super) fn stretch<T>(start: *const T, len: usize) -> Stretch {
@@ -40,7 +44,11 @@ impl<'a> Lookahead<'a> {
         let lines: usize =
             stretches.iter().map(|[first, end]| (end - first).div_ceil(LINE_BYTES).max(1)).sum();
         Self {
-            cursor: Cursor { lines_per_step: lines.div_ceil(steps.max(1)), ..Cursor::default() },
+            cursor: Cursor {
+                is_near: lines <= NEAR_LINES,
+                lines_per_step: lines.div_ceil(steps.max(1)),
+                ..Cursor::default()
+            },
             waiting: stretches,
         }
     }
@@ -68,7 +76,11 @@ impl Stepper<'_, '_> {
                 };
                 (cursor.address, cursor.end) = (first, end);
             }
-            prefetch(cursor.address);
+            if cursor.is_near {
+                prefetch::<true>(cursor.address)
+            } else {
+                prefetch::<false>(cursor.address)
+            }
             cursor.address += LINE_BYTES;
         }
     }
@@ -81,18 +93,15 @@ impl Drop for Stepper<'_, '_> {
     }
 }
 
-/// Into the second level.
+/// Into the first level of the cache if it IS_NEAR, else the second.
 #[inline(always)]
-pub(super) fn prefetch(address: usize) {
+pub(super) fn prefetch<const IS_NEAR: bool>(address: usize) {
     cfg_select! {
         target_arch = "x86_64" => {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+            let place = std::ptr::without_provenance(address);
             // SAFETY: any address will do.
-            unsafe { _mm_prefetch(std::ptr::without_provenance(address), _MM_HINT_T1) }
-        }
-        target_arch = "aarch64" => {
-            // SAFETY: any address will do.
-            unsafe { std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags)) }
+            unsafe { if IS_NEAR { _mm_prefetch(place, _MM_HINT_T0) } else { _mm_prefetch(place, _MM_HINT_T1) } }
         }
         _ => _ = address,
     }

@@ -33,5 +33,6 @@ pub(crate) use operator::{
 pub(crate) use points::{PointCall, PointKernel, PointSet, point_metric};
 pub(crate) use remap::{RemapKernel, Remapper, pack_targets};
 pub(crate) use restriction::{check_offsets, gather, sum, transpose_offsets};
+pub(crate) use scratch::Aligned;
 pub(crate) use tensor::{TensorKernel, WeightsKernel};
 pub(crate) use threads::Threads;

@@ -53,8 +53,8 @@ struct Panel {
 }
 
 impl<T: Scalar> Panels<T> {
-    /// `entry` takes an output and an input. With fewer outputs than lanes, each column's spill into the next one's, and the
-    /// last passes the end. If it `is_packed`, the columns of inputs are single slices with nothing between them.
+    /// `entry` takes an output and an input. The outputs fill a vector.
+    /// If it `is_packed`, the columns of inputs are single slices with nothing between them.
     pub fn new(
         products: &Products<T>,
         [num_outputs, num_inputs]: [usize; 2],
@@ -67,18 +67,17 @@ impl<T: Scalar> Panels<T> {
         for index in 0..num_panels {
             // The last panel is never the smaller, so the vectors that overlap are in one.
             let vectors = index * num_vectors / num_panels..(index + 1) * num_vectors / num_panels;
-            let outputs =
-                std::array::from_fn(|l| ((vectors.start + l) * lanes).min(num_outputs.saturating_sub(lanes)));
+            let outputs = std::array::from_fn(|l| ((vectors.start + l) * lanes).min(num_outputs - lanes));
             let (routine, at_once) = (products.multiply)(vectors.len(), is_packed.then_some(num_inputs));
             panels.push((Panel { start: entries.len(), outputs }, routine));
             for (input, first, lane) in
                 itertools::iproduct!(0..num_inputs, &outputs[..vectors.len()], 0..lanes)
             {
-                entries.push(T::from_f64(entry((first + lane).min(num_outputs - 1), input)));
+                entries.push(T::from_f64(entry(first + lane, input)));
             }
             steps += COLUMN_STEP / at_once;
         }
-        Self { entries: entries.into_iter().collect(), panels, steps }
+        Self { entries: Aligned::copy_of(&entries), panels, steps }
     }
 
     /// The columns must have the matrix's sizes, and be apart.

@@ -7,7 +7,7 @@ use super::points::{from_base, write};
 use super::products::Term;
 use super::scratch::with_scratch;
 use super::threads::{Shared, moving};
-use super::{Cpu, sort};
+use super::{Colours, Cpu};
 use crate::spec::{
     Columns, FaultKind, Faults, Integer, LevelCounts, MAX_POINTS_1D, RemapSpec, Scalar, Target, Update,
 };
@@ -41,16 +41,13 @@ pub(crate) fn pack_targets<T: Scalar, I: Integer>(
 /// The horizontal side of a remapping.
 pub(crate) struct Remapper<T> {
     columns: Columns<T>,
-    /// The points that have an element, sorted by it.
-    located: Vec<u32>,
+    /// Of the points, which share elements as elements share nodes.
+    colours: Colours,
 }
 
 impl<T> Remapper<T> {
-    pub fn new(columns: Columns<T>) -> Self {
-        let elem = |point: &u32| columns.elems[*point as usize];
-        let mut located = (0..columns.elems.len() as u32).filter(|point| elem(point) >= 0).collect();
-        sort::sort_by_key(&mut located, |point| elem(point) as u32);
-        Self { columns, located }
+    pub fn new(columns: Columns<T>, num_elem: usize) -> Self {
+        Self { colours: Colours::new(&columns.elems, 1, num_elem), columns }
     }
 }
 
@@ -95,10 +92,7 @@ impl<T: Scalar> RemapKernel<'_, T> {
                 // SAFETY: no other thread has these points.
                 let row =
                     unsafe { values.slice(z * elems.len() + points.start..z * elems.len() + points.end) };
-                // There are too many rows for the processor's own prefetchers.
-                (0..size_of_val(row))
-                    .step_by(64)
-                    .for_each(|byte| prefetch(row.as_ptr_range().end.addr() + byte));
+                prefetch_after(row);
                 let triples =
                     row.iter_mut().zip(&elems[points.clone()]).zip(columns.chunks_exact(num_levels));
                 let put = |((value, &elem), column): ((&mut T, &i32), &[T]),
@@ -131,51 +125,59 @@ impl<T: Scalar> RemapKernel<'_, T> {
 
     /// Adds to one field.
     pub fn transpose(&self, values: &[T], field: &mut [T], elem_stride: usize) {
-        let (Remapper { columns: Columns { elems, weights }, located }, num_levels) =
+        let (Remapper { columns: Columns { elems, weights }, colours }, num_levels) =
             (self.remapper, self.counts.num_levels);
         let (field, combine, p) =
             (Shared::new(field), self.cpu.products::<T>(num_levels).combine, self.spec.p);
-        let run = |points: &[u32], sum: &mut [T], columns: &mut [T]| {
-            columns[..points.len() * num_levels].fill(T::default());
-            for (z, row) in values.chunks_exact(elems.len()).enumerate() {
-                for (&point, column) in points.iter().zip(columns.chunks_exact_mut(num_levels)) {
-                    for (level, weight) in self.target(z, point as usize).levels().into_iter().flatten() {
-                        write(Update::Add, &mut column[level], weight * row[point as usize].into());
-                    }
-                }
-            }
-            let (mut terms, start) =
-                ([(0, T::default()); TILE], elems[points[0] as usize] as usize * elem_stride);
+        // These points follow each other in one element.
+        let add_run = |points: Range<usize>, columns: &[T], sum: &mut [T]| {
+            let Ok(elem) = usize::try_from(elems[points.start]) else { return };
+            let mut terms = [(0, T::default()); TILE];
             for (node, (j, i)) in itertools::iproduct!(0..self.spec.num_nodes() / p, 0..p).enumerate() {
                 let mut len = 0;
-                for (index, &point) in points.iter().enumerate() {
-                    let weight = self.weight(&weights[point as usize * self.spec.point_weights()..], [i, j]);
+                for (index, point) in points.clone().enumerate() {
+                    let weight = self.weight(&weights[point * self.spec.point_weights()..], [i, j]);
                     terms[len] = (index * num_levels, weight);
                     len += usize::from(weight != T::default());
                 }
                 if len > 0 {
+                    let start = elem * elem_stride + node * num_levels;
                     // SAFETY: the terms name the points' columns, the vectors fit one, and no other thread has this element.
                     let levels = unsafe {
                         combine(&terms[..len], columns.as_ptr(), sum);
-                        field.slice(start + node * num_levels..start + (node + 1) * num_levels)
+                        field.slice(start..start + num_levels)
                     };
                     levels.iter_mut().zip(&*sum).for_each(|(level, &sum)| *level += sum);
                 }
             }
         };
-        let are_together = |a: &u32, b: &u32| elems[*a as usize] == elems[*b as usize];
-        // A thread takes the elements whose first points are in its share.
-        let next_elem = |index: usize| match index.checked_sub(1) {
-            Some(before) => {
-                index + located[index..].partition_point(|point| are_together(point, &located[before]))
+        let run = |points: Range<usize>, columns: &mut [T], sum: &mut [T]| {
+            columns[..points.len() * num_levels].fill(T::default());
+            for (z, row) in values.chunks_exact(elems.len()).map(|row| &row[points.clone()]).enumerate() {
+                prefetch_after(row);
+                for ((point, &value), column) in
+                    points.clone().zip(row).zip(columns.chunks_exact_mut(num_levels))
+                {
+                    let Some([(low, a), (high, b)]) = self.target(z, point).levels() else { continue };
+                    write(Update::Add, &mut column[low], a * value.into());
+                    write(Update::Add, &mut column[high], b * value.into());
+                }
             }
-            None => 0,
+            let mut first = points.start;
+            for len in elems[points.clone()].chunk_by(i32::eq).map(<[i32]>::len) {
+                add_run(first..first + len, &columns[(first - points.start) * num_levels..], sum);
+                first += len;
+            }
         };
-        self.cpu.threads.split(located.len(), self.nanos(), &|share| {
+        colours.split(self.cpu.threads, self.nanos(), &|chunks| {
             with_scratch((1 + TILE) * num_levels, |scratch| {
-                let (sum, columns) = scratch.split_at_mut(num_levels);
-                let cells = located[next_elem(share.start)..next_elem(share.end)].chunk_by(are_together);
-                cells.flat_map(|cell| cell.chunks(TILE)).for_each(|points| run(points, sum, columns));
+                let (columns, sum) = scratch.split_at_mut(TILE * num_levels);
+                for points in chunks {
+                    points
+                        .clone()
+                        .step_by(TILE)
+                        .for_each(|first| run(first..points.end.min(first + TILE), columns, sum));
+                }
             });
         });
     }
@@ -207,4 +209,11 @@ impl<T: Scalar> RemapKernel<'_, T> {
     fn nanos(&self) -> f64 {
         moving::<T>(self.spec.num_nodes() * self.counts.num_levels / 4 + 4 * self.counts.num_targets)
     }
+}
+
+/// The next tile's part of a row. There are too many rows for the processor's own prefetchers.
+fn prefetch_after<T>(part: &[T]) {
+    (0..size_of_val(part))
+        .step_by(64)
+        .for_each(|byte| prefetch::<false>(part.as_ptr_range().end.addr() + byte));
 }

@@ -1,6 +1,7 @@
-//! Each thread's working memory. It is kept from call to call, so that an apply does not allocate.
+//! Memory that is aligned for vectors. Each thread's scratch is kept from call to call, so that an apply does not allocate.
 
 use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
 
 use crate::spec::Value;
 
@@ -31,23 +32,38 @@ pub(super) fn buffer_stride<T>(len: usize) -> usize {
 }
 
 /// Values from the start of a cache line.
-pub(super) struct Aligned<T> {
+pub(crate) struct Aligned<T> {
     values: Vec<T>,
     start: usize,
 }
 
-impl<T> Aligned<T> {
-    pub fn as_ptr(&self) -> *const T {
-        self.values[self.start..].as_ptr()
+impl<T: Value> Aligned<T> {
+    /// None if there is no room.
+    pub fn zeros(len: usize) -> Option<Self> {
+        let mut values: Vec<T> =
+            bytemuck::allocation::try_zeroed_vec(len.checked_add(ALIGNMENT / size_of::<T>())?).ok()?;
+        let start = values.as_ptr().addr().wrapping_neg() % ALIGNMENT / size_of::<T>();
+        values.truncate(start + len);
+        Some(Self { values, start })
+    }
+
+    pub fn copy_of(values: &[T]) -> Self {
+        let mut copy = Self::zeros(values.len()).expect("there is room for a table");
+        copy.copy_from_slice(values);
+        copy
     }
 }
 
-impl<T: Value> FromIterator<T> for Aligned<T> {
-    fn from_iter<I: IntoIterator<Item = T>>(given: I) -> Self {
-        let mut values: Vec<_> =
-            given.into_iter().chain(std::iter::repeat_n(T::default(), ALIGNMENT)).collect();
-        let start = values.as_ptr().align_offset(ALIGNMENT);
-        values.rotate_right(start);
-        Self { values, start }
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.values[self.start..]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.values[self.start..]
     }
 }

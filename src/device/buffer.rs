@@ -5,6 +5,7 @@ use std::ops::RangeBounds;
 
 use super::view::Place;
 use super::{Device, View, ViewMut};
+use crate::cpu::Aligned;
 use crate::cuda::{Address, Allocation};
 use crate::error::{Error, Result, require};
 use crate::spec::Value;
@@ -16,7 +17,7 @@ pub struct Buffer<T> {
 }
 
 enum Storage<T> {
-    Host(Vec<T>),
+    Host(Aligned<T>),
     Gpu { allocation: Allocation, len: usize },
 }
 
@@ -24,7 +25,7 @@ impl Device {
     /// A new array of zeros.
     pub fn zeros<T: Value>(&self, len: usize) -> Result<Buffer<T>> {
         let storage = match self.cuda_stream() {
-            None => Storage::Host(host_zeros(len)?),
+            None => Storage::Host(Aligned::zeros(len).ok_or_else(|| no_room::<T>(self, len))?),
             Some(stream) => {
                 let bytes = len.checked_mul(size_of::<T>()).ok_or_else(|| no_room::<T>(self, len))?;
                 Storage::Gpu { allocation: Allocation::zeroed(stream, bytes)?, len }
@@ -112,7 +113,7 @@ impl<T: Value> Buffer<T> {
     /// The whole array, to read.
     pub fn view(&self) -> View<'_, T> {
         match &self.storage {
-            Storage::Host(values) => values.into(),
+            Storage::Host(values) => (&**values).into(),
             Storage::Gpu { allocation, len } => View::at(&self.device, allocation.address(), *len),
         }
     }
@@ -120,7 +121,7 @@ impl<T: Value> Buffer<T> {
     /// The whole array, to write.
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         match &mut self.storage {
-            Storage::Host(values) => values.into(),
+            Storage::Host(values) => (&mut **values).into(),
             Storage::Gpu { allocation, len } => {
                 ViewMut::new(View::at(&self.device, allocation.address(), *len))
             }

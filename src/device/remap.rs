@@ -117,7 +117,7 @@ impl<T: Scalar> RemapKernels<T> {
     ) -> Result<Self> {
         let num_points = columns.elems.len();
         let store = match device.cuda_stream() {
-            None => ColumnStore::Cpu(cpu::Remapper::new(columns)),
+            None => ColumnStore::Cpu(cpu::Remapper::new(columns, num_elem)),
             Some(stream) => ColumnStore::Gpu(Box::new(cuda::Remapper::new(stream, spec, &columns)?)),
         };
         Ok(Self { device: device.clone(), num_points, spec, num_elem, fill, store })

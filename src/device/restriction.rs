@@ -71,7 +71,9 @@ impl Offsets {
 
     /// For the CPU.
     pub(super) fn colours(&self) -> &cpu::Colours {
-        self.colours.get_or_init(|| cpu::Colours::new(&self.shape, self.values.view().on_host()))
+        self.colours.get_or_init(|| {
+            cpu::Colours::new(self.values.view().on_host(), self.shape.elem_nodes, self.shape.num_nodes)
+        })
     }
 
     pub fn apply<T: Scalar>(

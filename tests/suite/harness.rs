@@ -108,6 +108,12 @@ impl Suite {
         }
     }
 
+    pub fn on_cpus(&mut self, name: &str, need: Need, test: fn(&Device)) {
+        for (label, device) in self.devices.clone().into_iter().filter(|(_, device)| !device.is_cuda()) {
+            self.add(format!("{name}::{label}"), self.available.contains(&need), move || test(&device));
+        }
+    }
+
     pub fn run(mut self) -> ExitCode {
         let conclusion = libtest_mimic::run(&Arguments::from_args(), std::mem::take(&mut self.trials));
         self.check_recorded();

@@ -4,6 +4,7 @@ mod applies;
 mod bad_input;
 mod cache;
 mod command;
+mod cpu;
 mod debugging;
 mod dense;
 mod families;
@@ -40,6 +41,7 @@ fn main() -> std::process::ExitCode {
     remap::register(&mut suite);
     locate::register(&mut suite);
     operator::register(&mut suite);
+    cpu::register(&mut suite);
     meshes::register(&mut suite);
     nvrtc::register(&mut suite);
     cache::register(&mut suite);

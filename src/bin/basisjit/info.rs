@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use basisjit::{Device, Jit, JitOptions};
+use basisjit::{CpuOptions, Device, Jit, JitOptions};
 
 pub fn run() -> Result<()> {
     let mut out = std::io::stdout().lock();
@@ -19,12 +19,20 @@ pub fn run() -> Result<()> {
     }
     line("NVRTC", or_reason(jit.nvrtc_version().map(|version| version.to_string())))?;
     line("cache", or_reason(jit.cache().map(|cache| cache.path().display().to_string())))?;
-    let describe = |device: Device| match device.fallback_reason() {
+    line(
+        "CPU",
+        or_reason(Device::from_name("cpu").map(|cpu| cpu.cpu_options().map(describe).unwrap_or_default())),
+    )?;
+    let explain = |device: Device| match device.fallback_reason() {
         None => device.name().to_owned(),
         Some(reason) => format!("{}, since the GPU cannot be used: {reason}", device.name()),
     };
-    line("device", or_reason(Device::auto().map(describe)))?;
+    line("device", or_reason(Device::auto().map(explain)))?;
     Ok(())
+}
+
+pub fn describe(CpuOptions { threads, vector_bits, .. }: CpuOptions) -> String {
+    format!("{threads} thread{}, {vector_bits}-bit vectors", if threads == 1 { "" } else { "s" })
 }
 
 fn or_reason(found: basisjit::Result<String>) -> String {

@@ -1,7 +1,7 @@
 //! Sum factorization on an operator's tile, where each lane takes an element.
 
 use crate::cpu::engine::Engine;
-use crate::cpu::lines::{Lines, Table};
+use crate::cpu::lines::{Lines, Matrices, Table};
 use crate::cpu::lookahead::Lookahead;
 use crate::cpu::schedule::Schedule;
 use crate::cpu::scratch::buffer_stride;
@@ -107,11 +107,14 @@ impl<T: Scalar> Sweeps<T> {
                 let (outer, inner) = (cols.pow((dim - 1 - pass.axis) as u32), rows.pow(pass.axis as u32));
                 work.push((
                     all_tables.len() + pass.table as usize,
-                    Lines { outer, inner: inner * engine.lanes, adds: pass.adds },
+                    Lines::packed([outer, rows, cols, inner * engine.lanes], pass.adds),
                 ));
             }
-            all_tables
-                .extend(matrices.map(|(matrix, parity)| Table::new(&matrix, parity, engine.products.lines)));
+            all_tables.extend(
+                matrices.map(|(matrix, parity)| {
+                    Table::new(Matrices::One(&matrix, parity), engine.products.lines)
+                }),
+            );
         }
 
         let (nodal, at_points) = direction.order((0..num_slots).collect(), schedule.slots.clone());

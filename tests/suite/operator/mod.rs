@@ -7,7 +7,7 @@ mod command;
 pub mod forms;
 mod geometry;
 mod order;
-mod problem;
+pub mod problem;
 mod restriction;
 mod vectors;
 

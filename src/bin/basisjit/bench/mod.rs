@@ -71,7 +71,7 @@ pub fn run(args: &Args) -> Result<()> {
     let cublas = args.cublas.then(|| Cublas::load(&device)).transpose()?;
     let gslib = args.gslib.as_deref().map(Gslib::load).transpose()?;
     let bench = Bench { sizes: &args.sizes, device, libceed, cublas, gslib };
-    let mut report = Report::start(bench.device.name(), bench.copy_rate()?)?;
+    let mut report = Report::start(&bench.device, bench.copy_rate()?)?;
     for (index, operation) in operations.iter().enumerate() {
         let cases = if operation.precision == Precision::F64 {
             bench.cases::<f64>(operation)

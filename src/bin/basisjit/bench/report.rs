@@ -4,10 +4,11 @@ use std::io::{Write, stdout};
 use std::path::Path;
 
 use anyhow::Result;
-use basisjit::{Layout, Operation, Precision, Shape, Update};
+use basisjit::{Device, Layout, Operation, Precision, Shape, Update};
 use serde::Serialize;
 
 use crate::files::write_whole;
+use crate::info::describe;
 
 const DEFAULT: &str = "default";
 
@@ -98,9 +99,15 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn start(device: &str, copy_rate: f64) -> Result<Self> {
+    pub fn start(device: &Device, copy_rate: f64) -> Result<Self> {
         let copy_gb_per_s = copy_rate / 1e9;
-        writeln!(stdout(), "{device}: a copy reads and writes {copy_gb_per_s:.1} GB/s")?;
+        let (device, options) =
+            (device.name(), device.cpu_options().map(|options| format!(" ({})", describe(options))));
+        writeln!(
+            stdout(),
+            "{device}{}: a copy reads and writes {copy_gb_per_s:.1} GB/s",
+            options.unwrap_or_default()
+        )?;
         writeln!(
             stdout(),
             "dim    p    q comp  elements    points op              type variant                ms    GB/s  copy   peer ms  ratio"
