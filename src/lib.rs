@@ -106,5 +106,6 @@ pub use spec::{
 #[doc = include_str!("../docs/locate.md")]
 #[cfg_attr(feature = "mpi", doc = include_str!("../docs/mpi.md"))]
 #[doc = include_str!("../docs/remap.md")]
+#[doc = include_str!("../docs/cpu.md")]
 #[doc = include_str!("../docs/warm-up.md")]
 struct Manual;

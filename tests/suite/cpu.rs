@@ -221,8 +221,8 @@ fn bad_options_name_the_cause() {
             &[&[("BASISJIT_DEVICE", "cpu")], variables].concat(),
         )
     };
-    bench(&[("BASISJIT_THREADS", "all")]).expect(2, &["BASISJIT_THREADS", "all", "whole number"]);
-    bench(&[("BASISJIT_VECTOR_BITS", "300")]).expect(2, &["BASISJIT_VECTOR_BITS", "128, 256 or 512"]);
+    bench(&[("BASISJIT_THREADS", "all")]).expect(1, &["BASISJIT_THREADS", "all", "whole number"]);
+    bench(&[("BASISJIT_VECTOR_BITS", "300")]).expect(1, &["BASISJIT_VECTOR_BITS", "128, 256 or 512"]);
     bench(&[("BASISJIT_THREADS", " 3 "), ("BASISJIT_VECTOR_BITS", "128")])
         .expect(0, &[])
         .printed(&["3 threads, 128-bit vectors"]);
