@@ -80,15 +80,14 @@ impl Cpu {
 
     /// For code that `fearless_simd` dispatches.
     pub(super) fn level(self) -> Level {
-        let narrower = cfg_select! {
-            target_arch = "x86_64" => match self.widest {
-                0 => Level::new().as_sse2().map(Level::Sse2),
-                1 => Level::new().as_avx2().map(Level::Avx2),
-                _ => None,
-            },
-            _ => None,
-        };
-        narrower.unwrap_or_else(Level::new)
+        let best = Level::new();
+        match self.widest {
+            #[cfg(target_arch = "x86_64")]
+            0 => best.as_sse2().map_or(best, Level::Sse2),
+            #[cfg(target_arch = "x86_64")]
+            1 => best.as_avx2().map_or(best, Level::Avx2),
+            _ => best,
+        }
     }
 
     /// Compiles the work, and all that is inlined in it, for each width. It runs that of this one.

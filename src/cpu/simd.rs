@@ -136,7 +136,7 @@ macro_rules! impl_vector {
 }
 
 cfg_select! {
-    target_arch = "x86_64" => {
+    target_feature = "sse2" => {
         use fearless_simd::Sse2 as Baseline;
     }
     all(target_arch = "aarch64", target_feature = "neon") => {
@@ -150,7 +150,7 @@ cfg_select! {
 #[inline(always)]
 fn baseline() -> Baseline {
     cfg_select! {
-        any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")) => {
+        any(target_feature = "sse2", all(target_arch = "aarch64", target_feature = "neon")) => {
             // SAFETY: every processor of the target has it.
             unsafe { Baseline::assume_supported() }
         }
