@@ -24,7 +24,6 @@ pub(crate) struct Colours {
 }
 
 /// Some chunks, as their elements.
-#[derive(Clone)]
 pub(super) struct Chunks<'a> {
     colours: &'a Colours,
     left: std::slice::Iter<'a, (u32, u32)>,

@@ -24,7 +24,6 @@ pub(crate) struct Cpu {
 }
 
 pub(super) struct Engine<T> {
-    pub lanes: usize,
     pub geometry: operator::SelectGeometry<T>,
     pub gather: operator::Transfer<T>,
     pub scatter: operator::Transfer<T>,
@@ -52,7 +51,6 @@ static ONE_LANE: (Products<f64>, Products<f32>) =
 
 const fn engine<V: Vector>() -> Engine<V::Scalar> {
     Engine {
-        lanes: V::LEN,
         geometry: operator::select_geometry::<V>,
         gather: operator::gather::<V>,
         scatter: operator::scatter::<V>,
@@ -112,7 +110,7 @@ impl Cpu {
 
     /// With the widest vectors that fit a row of this length.
     pub(super) fn products<T: Scalar>(self, len: usize) -> &'static Products<T> {
-        let fitting = engines()[..=self.widest].iter().rfind(|engine| engine.lanes <= len);
+        let fitting = engines()[..=self.widest].iter().rfind(|engine| engine.products.lanes <= len);
         fitting.map_or_else(|| of_type([&ONE_LANE.0, &ONE_LANE.1]), |engine| &engine.products)
     }
 }

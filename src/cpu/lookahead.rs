@@ -3,7 +3,7 @@
 //! A tile is read and written in bursts, with arithmetic between them, so the processor's own prefetchers leave memory idle
 //! for most of the time. Here each loop asks for a few cache lines in every iteration.
 
-const LINE_BYTES: usize = 64;
+pub(super) const LINE_BYTES: usize = 64;
 /// Arrays up to this size are taken to be in the core's own cache.
 const CACHED_BYTES: usize = 1 << 20;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lookahead::prefetch;
+use super::lookahead::{LINE_BYTES, prefetch};
 use super::points::{from_base, write};
 use super::products::Term;
 use super::scratch::with_scratch;
@@ -214,6 +214,6 @@ impl<T: Scalar> RemapKernel<'_, T> {
 /// The next tile's part of a row. There are too many rows for the processor's own prefetchers.
 fn prefetch_after<T>(part: &[T]) {
     (0..size_of_val(part))
-        .step_by(64)
+        .step_by(LINE_BYTES)
         .for_each(|byte| prefetch::<false>(part.as_ptr_range().end.addr() + byte));
 }

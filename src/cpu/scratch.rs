@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
+use super::lookahead::LINE_BYTES;
 use crate::spec::Value;
-
-const ALIGNMENT: usize = 64;
 
 thread_local! {
     static SPARE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
@@ -15,11 +14,11 @@ thread_local! {
 pub(super) fn with_scratch<T: Value, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
     // It is taken out, since the work may run a user's code.
     let mut words = SPARE.try_with(Cell::take).unwrap_or_default();
-    let needed = (len * size_of::<T>() + ALIGNMENT).div_ceil(size_of::<u64>());
+    let needed = (len * size_of::<T>() + LINE_BYTES).div_ceil(size_of::<u64>());
     if words.len() < needed {
         words = vec![0; needed];
     }
-    let start = words.as_ptr().align_offset(ALIGNMENT);
+    let start = words.as_ptr().align_offset(LINE_BYTES);
     let result = work(&mut bytemuck::cast_slice_mut(&mut words[start..])[..len]);
     _ = SPARE.try_with(|spare| spare.set(words));
     result
@@ -28,7 +27,7 @@ pub(super) fn with_scratch<T: Value, R>(len: usize, work: impl FnOnce(&mut [T]) 
 /// The distance between buffers of this length. It leaves room for a vector to pass the end. It is an odd number of cache
 /// lines, so the same place in different buffers is in different sets of the cache.
 pub(super) fn buffer_stride<T>(len: usize) -> usize {
-    (((len * size_of::<T>()).div_ceil(ALIGNMENT) + 1) | 1) * ALIGNMENT / size_of::<T>()
+    (((len * size_of::<T>()).div_ceil(LINE_BYTES) + 1) | 1) * LINE_BYTES / size_of::<T>()
 }
 
 /// Values from the start of a cache line.
@@ -41,8 +40,8 @@ impl<T: Value> Aligned<T> {
     /// None if there is no room.
     pub fn zeros(len: usize) -> Option<Self> {
         let mut values: Vec<T> =
-            bytemuck::allocation::try_zeroed_vec(len.checked_add(ALIGNMENT / size_of::<T>())?).ok()?;
-        let start = values.as_ptr().addr().wrapping_neg() % ALIGNMENT / size_of::<T>();
+            bytemuck::allocation::try_zeroed_vec(len.checked_add(LINE_BYTES / size_of::<T>())?).ok()?;
+        let start = values.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>();
         values.truncate(start + len);
         Some(Self { values, start })
     }

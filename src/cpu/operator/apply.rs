@@ -87,7 +87,7 @@ impl<T: Scalar> OperatorKernel<T> {
                 .flat_map(|point| tables.place(point, shape.dim))
                 .map(T::from_f64)
                 .collect(),
-            tiling: Tiling::new::<T>(engine.lanes, shape.num_nodes().max(shape.num_points())),
+            tiling: Tiling::new::<T>(engine.products.lanes, shape.num_nodes().max(shape.num_points())),
             sweeps,
             footprints: Footprints::default(),
             geometry: (engine.geometry)(shape.dim, form, traits.factors),

@@ -107,7 +107,7 @@ impl<T: Scalar> Sweeps<T> {
                 let (outer, inner) = (cols.pow((dim - 1 - pass.axis) as u32), rows.pow(pass.axis as u32));
                 work.push((
                     all_tables.len() + pass.table as usize,
-                    Lines::packed([outer, rows, cols, inner * engine.lanes], pass.adds),
+                    Lines::packed([outer, rows, cols, inner * engine.products.lanes], pass.adds),
                 ));
             }
             all_tables.extend(
@@ -127,7 +127,10 @@ impl<T: Scalar> Sweeps<T> {
             .map(|(pass, (table, lines))| Pass { table, from: place(pass.from), to: place(pass.to), lines })
             .collect();
         Self {
-            steps: passes.iter().map(|pass| pass.lines.outer * pass.lines.inner / engine.lanes).sum(),
+            steps: passes
+                .iter()
+                .map(|pass| pass.lines.outer * pass.lines.inner / engine.products.lanes)
+                .sum(),
             tables: all_tables,
             passes,
             nodal: place(nodal[0]),
