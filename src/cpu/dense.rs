@@ -1,13 +1,12 @@
 //! A non-tensor basis on the CPU: one matrix product, with a column for each element and component.
 
-use std::ops::Range;
-
 use super::Cpu;
-use super::lookahead::{Lookahead, Stretch, stretch};
+use super::lookahead::{Lookahead, Reach};
 use super::products::{COLUMN_STEP, Columns, Panels};
-use super::threads::{Shared, Threads, moving};
+use super::threads::{Threads, moving};
+use super::tiles::{Arrangement, Side, Tile, Tiling};
 use crate::math::Matrix;
-use crate::spec::{DenseSpec, Direction, Layout, Scalar, Update};
+use crate::spec::{DenseSpec, Layout, Scalar};
 
 /// A tile's inputs and outputs should stay in the first level of the cache, beside a panel.
 const TILE_BYTES: usize = 12_000;
@@ -16,9 +15,7 @@ pub(crate) struct DenseKernel<T> {
     spec: DenseSpec,
     /// For each slice of the output.
     tables: Vec<Panels<T>>,
-    tile_columns: usize,
-    /// Of the lookahead, in a whole tile.
-    steps: usize,
+    tiling: Tiling,
 }
 
 impl<T: Scalar> DenseKernel<T> {
@@ -34,89 +31,73 @@ impl<T: Scalar> DenseKernel<T> {
         };
         let tables: Vec<_> = (0..num_outputs / slice_len).map(table).collect();
         // Each tile reads the whole table, so one that is not in the cache needs more columns to pay for that.
-        let least = if Lookahead::is_needed(num_inputs * num_outputs * size_of::<T>()) { 3 } else { 1 };
+        let least = if Reach::of(num_inputs * num_outputs * size_of::<T>()) == Reach::Beyond { 3 } else { 1 };
         let tile_columns = (TILE_BYTES / ((num_inputs + num_outputs) * size_of::<T>() * COLUMN_STEP))
             .max(least)
             * COLUMN_STEP;
-        let steps = tables.len() * tables[0].steps * tile_columns / COLUMN_STEP;
-        Self { spec: *spec, tables, tile_columns, steps }
+        let weight = tables.len() * tables[0].weight * tile_columns / COLUMN_STEP;
+        let tiling = Tiling {
+            cpu,
+            items: tile_columns,
+            scratch_len: 0,
+            update: spec.update,
+            weight,
+            writes_late: false,
+            nanos: moving::<T>(num_inputs + num_outputs + num_inputs * num_outputs / 6),
+        };
+        Self { spec: *spec, tables, tiling }
     }
 
     /// The arrays have been counted.
     pub fn apply(&self, threads: Threads, input: &[T], output: &mut [T], num_elem: usize) {
-        let DenseSpec { num_comp, layout, .. } = self.spec;
         let (each_input, each_output) = self.spec.values_per_elem();
         assert_eq!((input.len(), output.len()), (num_elem * each_input, num_elem * each_output));
-        // Components that interleave are taken in turn, and others are just further columns.
-        let num_sets = if layout == Layout::ElemMajor { num_comp } else { 1 };
-        let (num_columns, (num_inputs, num_outputs)) =
-            (num_elem * num_comp / num_sets, self.spec.column_lens());
-        let nanos = moving::<T>(num_inputs + num_outputs + num_inputs * num_outputs / 6);
-        let looks_ahead = Lookahead::is_needed((input.len() + output.len()) * size_of::<T>());
-        let (output, num_tiles) = (Shared::new(output), num_columns.div_ceil(self.tile_columns));
-        threads.split(num_tiles, nanos * (self.tile_columns.min(num_columns) * num_sets) as f64, &|tiles| {
-            let end = num_columns.min(tiles.end * self.tile_columns);
-            let arrays = (input.as_ptr(), output.as_ptr());
-            // SAFETY: the arrays have these columns, which no other thread has.
-            unsafe {
-                self.run(arrays, tiles.start * self.tile_columns..end, [num_columns, num_sets], looks_ahead)
-            };
+        let arrangement = self.arrangement(num_elem);
+        self.tiling.for_each(threads, (arrangement, input, output), |tile, ahead| {
+            self.run(arrangement.sides.0, tile, ahead)
         });
     }
 
-    unsafe fn run(
-        &self,
-        (input, output): (*const T, *mut T),
-        columns: Range<usize>,
-        [num_columns, num_sets]: [usize; 2],
-        looks_ahead: bool,
-    ) {
-        let DenseSpec { p, q, q_comp, node_stride, point_stride, direction, update, .. } = self.spec;
-        let slice_stride = num_sets * num_columns * point_stride;
-        let strides = direction
-            .order([num_sets * node_stride, node_stride], [point_stride, num_columns * point_stride]);
-        let offset = |[column_stride, set_stride]: [usize; 2], column: usize, set: usize| {
-            column * column_stride + set * set_stride
-        };
-        let ((num_slices, slice_len), _) = direction.order((1, p), (q_comp, q));
-        let (nodal, at_points) = if direction == Direction::Forward {
-            (input, output.cast_const())
-        } else {
-            (output.cast_const(), input)
-        };
-        for first in columns.clone().step_by(self.tile_columns) {
-            for set in 0..num_sets {
-                let (mut stretches, next) = ([Stretch::default(); 4], first + self.tile_columns);
-                let mut ahead = Lookahead::default();
-                if looks_ahead && next < num_columns {
-                    let share = self.tile_columns * node_stride;
-                    stretches[0] =
-                        stretch(nodal.wrapping_add(next * num_sets * node_stride + set * share), share);
-                    for slice in 0..q_comp {
-                        let start = slice * slice_stride + (set * num_columns + next) * point_stride;
-                        stretches[1 + slice] =
-                            stretch(at_points.wrapping_add(start), self.tile_columns * point_stride);
-                    }
-                    ahead = Lookahead::new(&stretches[..=q_comp], self.steps);
-                }
-                for (slice, table) in self.tables.iter().enumerate() {
-                    // SAFETY: the caller vouches for the columns.
-                    unsafe {
-                        let tile = Columns {
-                            count: self.tile_columns.min(columns.end - first),
-                            input: input.add(offset(strides.0, first, set)),
-                            input_stride: strides.0[0],
-                            num_slices,
-                            slice_len,
-                            slice_stride,
-                            output: output.add(offset(strides.1, first, set) + slice * slice_stride),
-                            output_stride: strides.1[0],
-                            adds: update == Update::Add,
-                        };
-                        table.apply(&tile, &mut ahead);
-                    }
-                }
-            }
+    #[inline]
+    fn run(&self, from: Side, tile: &Tile<T>, ahead: &mut Lookahead) {
+        for (slice, table) in self.tables.iter().enumerate() {
+            let (input, output) = (tile.input(0), tile.output(slice));
+            let columns = Columns {
+                count: tile.num_items,
+                input: input.start,
+                input_stride: input.stride,
+                num_slices: from.num_slices,
+                slice_len: from.len,
+                slice_stride: from.slice_stride,
+                output: output.start,
+                output_stride: output.stride,
+            };
+            // SAFETY: the tile has these columns.
+            unsafe { table.apply(&columns, ahead) };
+            tile.finish(slice);
         }
+    }
+
+    fn arrangement(&self, num_elem: usize) -> Arrangement {
+        let DenseSpec { p, q, q_comp, num_comp, node_stride, point_stride, layout, direction, .. } =
+            self.spec;
+        // Components that interleave are taken in turn, and others are just further columns.
+        let num_sets = if layout == Layout::ElemMajor { num_comp } else { 1 };
+        let num_items = num_elem * num_comp / num_sets;
+        let nodal = Side {
+            len: p,
+            num_slices: 1,
+            item_stride: num_sets * node_stride,
+            set_stride: node_stride,
+            slice_stride: 0,
+        };
+        let at_points = Side {
+            len: q,
+            num_slices: q_comp,
+            item_stride: point_stride,
+            set_stride: num_items * point_stride,
+            slice_stride: num_sets * num_items * point_stride,
+        };
+        Arrangement { sides: direction.order(nodal, at_points), num_items, num_sets }
     }
 }

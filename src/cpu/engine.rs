@@ -7,6 +7,7 @@ use std::any::Any;
 
 use fearless_simd::Level;
 
+use super::delivery::{self, Deliver};
 use super::products::Products;
 #[cfg(target_arch = "x86_64")]
 use super::simd::x86::{Wide32, Wide64, Widest32, Widest64};
@@ -28,6 +29,8 @@ pub(super) struct Engine<T> {
     pub gather: operator::Transfer<T>,
     pub scatter: operator::Transfer<T>,
     pub products: Products<T>,
+    pub add: Deliver<T>,
+    pub stream: Deliver<T>,
 }
 
 macro_rules! for_each_width {
@@ -55,6 +58,8 @@ const fn engine<V: Vector>() -> Engine<V::Scalar> {
         gather: operator::gather::<V>,
         scatter: operator::scatter::<V>,
         products: Products::new::<V>(),
+        add: delivery::add::<V>,
+        stream: delivery::stream::<V>,
     }
 }
 

@@ -1,87 +1,94 @@
 //! Fetching the next tile's arrays while this one is computed.
 //!
 //! A tile is read and written in bursts, with arithmetic between them, so the processor's own prefetchers leave memory idle
-//! for most of the time. Here each loop asks for a few cache lines in every iteration.
+//! for most of the time. Here each iteration of a loop is a *step*, which asks for a fixed count of cache lines. That count is
+//! its *weight*. Steps overlap, so that together they just cover the arrays, and no loop has to count.
 
 pub(super) const LINE_BYTES: usize = 64;
-/// Arrays up to this size are taken to be in the core's own cache.
-const CACHED_BYTES: usize = 1 << 20;
 
-/// So many fit the first level of the cache.
-const NEAR_LINES: usize = 512;
+/// Where some arrays are taken to be, judging by their size.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    FirstLevel,
+    SecondLevel,
+    Beyond,
+}
+
+impl Reach {
+    pub fn of(bytes: usize) -> Self {
+        match bytes >> 10 {
+            ..32 => Self::FirstLevel,
+            32..1024 => Self::SecondLevel,
+            _ => Self::Beyond,
+        }
+    }
+}
 
 /// The first and the end address of some memory, which need not be valid.
 pub(super) type Stretch = [usize; 2];
 
-#[derive(Default)]
-pub(super) struct Lookahead<'a> {
-    cursor: Cursor,
-    waiting: &'a [Stretch],
-}
-
-/// What a loop keeps in registers.
-#[derive(Clone, Copy, Default)]
-struct Cursor {
-    address: usize,
-    end: usize,
-    lines_per_step: usize,
-    is_near: bool,
-}
-
+#[inline]
 pub(super) fn stretch<T>(start: *const T, len: usize) -> Stretch {
     [start.addr() / LINE_BYTES * LINE_BYTES, start.wrapping_add(len).addr()]
 }
 
-impl<'a> Lookahead<'a> {
-    /// Whether it pays for a call that touches so many bytes.
-    pub fn is_needed(bytes: usize) -> bool {
-        bytes > CACHED_BYTES
-    }
+#[derive(Default)]
+pub(super) struct Lookahead<'a> {
+    /// Zeros once there is no more.
+    current: Stretch,
+    waiting: &'a [Stretch],
+    pace: Pace,
+}
 
-    /// Spreads the stretches over so many steps.
+/// The bytes by which a step moves on, for each of its lines.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pace(usize);
+
+impl Pace {
+    /// For so many stretches with so many bytes in all. The end of each wastes a part of a step.
     #[inline]
-    pub fn new(stretches: &'a [Stretch], steps: usize) -> Self {
-        let lines: usize =
-            stretches.iter().map(|[first, end]| (end - first).div_ceil(LINE_BYTES).max(1)).sum();
-        Self {
-            cursor: Cursor {
-                is_near: lines <= NEAR_LINES,
-                lines_per_step: lines.div_ceil(steps.max(1)),
-                ..Cursor::default()
-            },
-            waiting: stretches,
-        }
+    pub fn new(num_stretches: usize, bytes: usize, weight: usize) -> Self {
+        Self((bytes + num_stretches * 2 * LINE_BYTES).div_ceil(weight.max(1)).min(LINE_BYTES))
+    }
+}
+
+impl<'a> Lookahead<'a> {
+    #[inline]
+    pub fn new(mut stretches: &'a [Stretch], pace: Pace) -> Self {
+        Self { current: stretches.split_off_first().copied().unwrap_or_default(), waiting: stretches, pace }
     }
 
     #[inline(always)]
     pub fn stepper(&mut self) -> Stepper<'_, 'a> {
-        Stepper { cursor: self.cursor, owner: self }
+        Stepper { current: self.current, pace: self.pace.0, owner: self }
     }
 }
 
+/// What a loop keeps in registers.
 pub(super) struct Stepper<'a, 'b> {
-    cursor: Cursor,
+    current: Stretch,
+    pace: usize,
     owner: &'a mut Lookahead<'b>,
 }
 
 impl Stepper<'_, '_> {
     #[inline(always)]
-    pub fn step(&mut self) {
-        let cursor = &mut self.cursor;
-        for _ in 0..cursor.lines_per_step {
-            if cursor.address >= cursor.end {
-                std::hint::cold_path();
-                let Some(&[first, end]) = self.owner.waiting.split_off_first() else {
-                    return cursor.lines_per_step = 0;
-                };
-                (cursor.address, cursor.end) = (first, end);
-            }
-            if cursor.is_near {
-                prefetch::<true>(cursor.address)
-            } else {
-                prefetch::<false>(cursor.address)
-            }
-            cursor.address += LINE_BYTES;
+    pub fn step<const IS_NEAR: bool>(&mut self, weight: usize) {
+        let ([address, end], mut line) = (self.current, 0);
+        if end == 0 {
+            return;
+        }
+        while line < weight {
+            prefetch::<IS_NEAR>(address + line * LINE_BYTES);
+            line += 1;
+        }
+        self.current[0] += weight * self.pace;
+        if self.current[0] >= end {
+            std::hint::cold_path();
+            (self.current, self.owner.waiting) = match self.owner.waiting {
+                [next, rest @ ..] => (*next, rest),
+                none => ([0; 2], none),
+            };
         }
     }
 }
@@ -89,7 +96,7 @@ impl Stepper<'_, '_> {
 impl Drop for Stepper<'_, '_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.owner.cursor = self.cursor;
+        self.owner.current = self.current;
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod colours;
 mod contraction;
+mod delivery;
 mod dense;
 mod engine;
 mod lines;
@@ -19,6 +20,7 @@ mod simd;
 mod sort;
 mod tensor;
 mod threads;
+mod tiles;
 pub(crate) mod vectors;
 
 pub(crate) use colours::Colours;

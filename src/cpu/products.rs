@@ -2,7 +2,7 @@
 
 use super::contraction::{add_terms, contract, each_line, inlined, with_const};
 use super::lines;
-use super::lookahead::Lookahead;
+use super::lookahead::{LINE_BYTES, Lookahead};
 use super::scratch::Aligned;
 use super::simd::Lanes;
 use crate::spec::Scalar;
@@ -17,8 +17,8 @@ pub(super) struct Products<T> {
     pub lines: lines::Select<T>,
     /// From a row's vectors, the panels that leave registers for enough columns.
     num_panels: fn(usize) -> usize,
-    /// From a panel's vectors, and the length of columns that follow each other. It comes with the columns that it takes at once.
-    multiply: fn(usize, Option<usize>) -> (Multiply<T>, usize),
+    /// From a panel's vectors, and the matrix's sizes if it takes lines.
+    multiply: fn(usize, Option<[usize; 2]>) -> Multiply<T>,
     pub combine: unsafe fn(&[Term<T>], *const T, &mut [T]),
 }
 
@@ -40,8 +40,8 @@ impl<T> Products<T> {
 pub(super) struct Panels<T> {
     entries: Aligned<T>,
     panels: Vec<(Panel, Multiply<T>)>,
-    /// Of the lookahead, for [`COLUMN_STEP`] columns.
-    pub steps: usize,
+    /// Of the lookahead's steps, for [`COLUMN_STEP`] columns.
+    pub weight: usize,
 }
 
 /// Some of its outputs.
@@ -50,34 +50,39 @@ struct Panel {
     start: usize,
     /// Each vector's first output. They may overlap, which spares masks.
     outputs: [usize; MAX_VECTORS],
+    /// That of a step of the lookahead.
+    weight: usize,
 }
 
 impl<T: Scalar> Panels<T> {
-    /// `entry` takes an output and an input. The outputs fill a vector.
-    /// If it `is_packed`, the columns of inputs are single slices with nothing between them.
+    /// `entry` takes an output and an input. Outputs that do not fill a vector spill into the next column, which is written
+    /// later. If it `takes_lines`, there is nothing between the columns, which are at least as many as each has inputs.
     pub fn new(
         products: &Products<T>,
         [num_outputs, num_inputs]: [usize; 2],
-        is_packed: bool,
+        takes_lines: bool,
         entry: &dyn Fn(usize, usize) -> f64,
     ) -> Self {
         let (lanes, num_vectors) = (products.lanes, num_outputs.div_ceil(products.lanes));
-        let (num_panels, mut entries, mut panels, mut steps) =
+        let (num_panels, mut entries, mut panels, mut weight) =
             ((products.num_panels)(num_vectors), Vec::new(), Vec::new(), 0);
         for index in 0..num_panels {
             // The last panel is never the smaller, so the vectors that overlap are in one.
             let vectors = index * num_vectors / num_panels..(index + 1) * num_vectors / num_panels;
-            let outputs = std::array::from_fn(|l| ((vectors.start + l) * lanes).min(num_outputs - lanes));
-            let (routine, at_once) = (products.multiply)(vectors.len(), is_packed.then_some(num_inputs));
-            panels.push((Panel { start: entries.len(), outputs }, routine));
+            let outputs =
+                std::array::from_fn(|l| ((vectors.start + l) * lanes).min(num_outputs.saturating_sub(lanes)));
+            let sizes = (takes_lines && num_panels == 1).then_some([num_outputs, num_inputs]);
+            let routine = (products.multiply)(vectors.len(), sizes);
+            let each = step_weight::<T>(routine.at_once, num_inputs + num_outputs).div_ceil(num_panels);
+            weight += each * COLUMN_STEP / routine.at_once;
+            panels.push((Panel { start: entries.len(), outputs, weight: each }, routine));
             for (input, first, lane) in
                 itertools::iproduct!(0..num_inputs, &outputs[..vectors.len()], 0..lanes)
             {
-                entries.push(T::from_f64(entry(first + lane, input)));
+                entries.push(T::from_f64(entry((first + lane).min(num_outputs - 1), input)));
             }
-            steps += COLUMN_STEP / at_once;
         }
-        Self { entries: Aligned::copy_of(&entries), panels, steps }
+        Self { entries: Aligned::copy_of(&entries), panels, weight }
     }
 
     /// The columns must have the matrix's sizes, and be apart.
@@ -85,7 +90,7 @@ impl<T: Scalar> Panels<T> {
     pub unsafe fn apply(&self, columns: &Columns<T>, ahead: &mut Lookahead) {
         for (panel, routine) in &self.panels {
             // SAFETY: the routine is this panel's.
-            unsafe { routine(panel, self.entries.as_ptr(), columns, ahead) };
+            unsafe { (routine.run)(panel, self.entries.as_ptr(), columns, ahead) };
         }
     }
 }
@@ -101,33 +106,51 @@ pub(super) struct Columns<T> {
     pub slice_stride: usize,
     pub output: *mut T,
     pub output_stride: usize,
-    pub adds: bool,
 }
 
-type Multiply<T> = unsafe fn(&Panel, *const T, &Columns<T>, &mut Lookahead);
+struct Multiply<T> {
+    run: unsafe fn(&Panel, *const T, &Columns<T>, &mut Lookahead),
+    /// Of the columns.
+    at_once: usize,
+}
 
-fn select<V: Lanes>(vectors: usize, packed_len: Option<usize>) -> (Multiply<V::Scalar>, usize) {
-    // Those of a tensor basis are unrolled.
-    if V::IS_COMMON {
-        with_const!(packed_len.unwrap_or(0), K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => match vectors {
-            1 => return (multiply::<V, 8, 1, K>, 8),
-            2 if const { K >= 4 } => return (multiply::<V, 4, 2, K>, 4),
-            3 if const { K >= 8 && V::REGISTERS == 16 } => return (multiply::<V, 3, 3, K>, 3),
-            _ => {}
+/// For so many columns, each with so many inputs and outputs.
+#[inline(always)]
+const fn step_weight<T>(columns: usize, values: usize) -> usize {
+    (columns * values * size_of::<T>()).div_ceil(LINE_BYTES)
+}
+
+fn select<V: Lanes>(vectors: usize, sizes: Option<[usize; 2]>) -> Multiply<V::Scalar> {
+    // The usual shapes of a tensor basis are unrolled.
+    macro_rules! unrolled {
+        ($($rows:expr),+; $vectors:literal, $at_once:expr) => {$({
+            const ROWS: usize = $rows;
+            const R: usize = if K < $at_once { K } else { $at_once };
+            if const { lines::is_usual_row::<V>(ROWS) && ROWS.div_ceil(V::LEN) == $vectors } && sizes == Some([ROWS, K]) {
+                return Multiply { run: multiply_lines::<V, R, $vectors, ROWS, K>, at_once: R };
+            }
+        })+};
+    }
+    if const { V::IS_COMMON }
+        && let Some([_, cols]) = sizes
+    {
+        with_const!(cols, K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => {
+            unrolled!(K - 1, K, K + 1; 1, 6);
+            unrolled!(K - 1, K, K + 1; 2, 4);
+            unrolled!(K - 1, K, K + 1; 3, 3);
         }, else {});
     }
     match vectors {
-        1 => (multiply::<V, 8, 1, 0>, 8),
-        2 => (multiply::<V, 6, 2, 0>, 6),
-        _ if const { V::REGISTERS == 16 } => (multiply::<V, 3, 3, 0>, 3),
-        3 => (multiply::<V, 6, 3, 0>, 6),
-        _ => (multiply::<V, 6, 4, 0>, 6),
+        1 => Multiply { run: multiply::<V, 8, 1>, at_once: 8 },
+        2 => Multiply { run: multiply::<V, 6, 2>, at_once: 6 },
+        _ if const { V::REGISTERS == 16 } => Multiply { run: multiply::<V, 3, 3>, at_once: 3 },
+        3 => Multiply { run: multiply::<V, 6, 3>, at_once: 6 },
+        _ => Multiply { run: multiply::<V, 6, 4>, at_once: 6 },
     }
 }
 
-/// R columns at a time, for a panel of L vectors. With a K, the columns are packed and have that length.
-#[allow(clippy::needless_range_loop)]
-unsafe fn multiply<V: Lanes, const R: usize, const L: usize, const K: usize>(
+/// R columns at a time, for a panel of L vectors.
+unsafe fn multiply<V: Lanes, const R: usize, const L: usize>(
     panel: &Panel,
     table: *const V::Scalar,
     columns: &Columns<V::Scalar>,
@@ -138,17 +161,50 @@ unsafe fn multiply<V: Lanes, const R: usize, const L: usize, const K: usize>(
         #[inline(always)]
         move || unsafe {
             let (table, outputs, mut ahead) = (table.add(panel.start), panel.outputs, ahead.stepper());
-            let mut columns = if K > 0 {
-                Columns { input_stride: K, num_slices: 1, slice_len: K, ..*columns }
-            } else {
-                *columns
-            };
+            let mut columns = *columns;
             while columns.count >= R {
-                columns.multiply_first::<V, R, L, K>(table, &outputs);
-                ahead.step();
+                columns.multiply_first::<V, R, L>(table, &outputs);
+                ahead.step::<true>(panel.weight);
             }
             while columns.count > 0 {
-                columns.multiply_first::<V, 1, L, K>(table, &outputs);
+                columns.multiply_first::<V, 1, L>(table, &outputs);
+            }
+        },
+    );
+}
+
+/// The same for the only panel of a matrix that takes lines. The last R of them may overlap those before.
+#[allow(clippy::needless_range_loop)]
+unsafe fn multiply_lines<V: Lanes, const R: usize, const L: usize, const ROWS: usize, const COLS: usize>(
+    _: &Panel,
+    table: *const V::Scalar,
+    &Columns { count, input, output, .. }: &Columns<V::Scalar>,
+    ahead: &mut Lookahead,
+) {
+    // SAFETY: the caller vouches for the lines, which are at least COLS and so R.
+    V::vectorize(
+        #[inline(always)]
+        move || unsafe {
+            let (mut first, mut ahead) = (0, ahead.stepper());
+            loop {
+                let value = inlined!(|r, k| V::splat(*input.add((first + r) * COLS + k)));
+                let sums = contract::<V, R, L>(
+                    COLS,
+                    value,
+                    inlined!(|k, l| V::load(table.add((k * L + l) * V::LEN))),
+                );
+                for r in 0..R {
+                    for l in 0..L {
+                        let place =
+                            if l + 1 < L { l * V::LEN } else { const { ROWS.saturating_sub(V::LEN) } };
+                        sums[r][l].store(output.add((first + r) * ROWS + place));
+                    }
+                }
+                ahead.step::<true>(const { step_weight::<V::Scalar>(R, ROWS + COLS) });
+                if first + R == count {
+                    break;
+                }
+                first = (first + R).min(count - R);
             }
         },
     );
@@ -158,7 +214,7 @@ impl<T: Scalar> Columns<T> {
     /// Takes R of them off.
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
-    unsafe fn multiply_first<V: Lanes<Scalar = T>, const R: usize, const L: usize, const K: usize>(
+    unsafe fn multiply_first<V: Lanes<Scalar = T>, const R: usize, const L: usize>(
         &mut self,
         mut entries: *const T,
         outputs: &[usize; MAX_VECTORS],
@@ -171,7 +227,7 @@ impl<T: Scalar> Columns<T> {
                     let values = each_line(inlined!(|l| V::load(entries.add(l * V::LEN))));
                     add_terms(
                         &mut sums,
-                        K > 0 && k == 0,
+                        false,
                         inlined!(|r| V::splat(*input.add(r * self.input_stride + k))),
                         values,
                     );
@@ -179,18 +235,9 @@ impl<T: Scalar> Columns<T> {
                 }
                 input = input.wrapping_add(self.slice_stride);
             }
-            let target = inlined!(|r: usize, l: usize| self.output.add(r * self.output_stride + outputs[l]));
-            // All are read before any is written, so that those which overlap are added to once.
-            if self.adds {
-                for r in 0..R {
-                    for l in 0..L {
-                        sums[r][l] = sums[r][l] + V::load(target(r, l));
-                    }
-                }
-            }
             for r in 0..R {
                 for l in 0..L {
-                    sums[r][l].store(target(r, l));
+                    sums[r][l].store(self.output.add(r * self.output_stride + outputs[l]));
                 }
             }
         }

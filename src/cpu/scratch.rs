@@ -10,15 +10,15 @@ thread_local! {
     static SPARE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
 }
 
-/// Lends `len` values from the start of a cache line. They hold anything.
+/// Lends `len` values from the start of a cache line. They hold anything. Within the work, only a loan of none is free.
 pub(super) fn with_scratch<T: Value, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
     // It is taken out, since the work may run a user's code.
     let mut words = SPARE.try_with(Cell::take).unwrap_or_default();
-    let needed = (len * size_of::<T>() + LINE_BYTES).div_ceil(size_of::<u64>());
+    let needed = if len == 0 { 0 } else { (len * size_of::<T>() + LINE_BYTES).div_ceil(size_of::<u64>()) };
     if words.len() < needed {
         words = vec![0; needed];
     }
-    let start = words.as_ptr().align_offset(LINE_BYTES);
+    let start = words.as_ptr().align_offset(LINE_BYTES).min(words.len());
     let result = work(&mut bytemuck::cast_slice_mut(&mut words[start..])[..len]);
     _ = SPARE.try_with(|spare| spare.set(words));
     result

@@ -25,8 +25,6 @@ pub(super) trait Lanes: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Out
     fn splat(value: Self::Scalar) -> Self;
     /// self × factor + sum, with one rounding if the processor can.
     fn times_plus(self, factor: Self, sum: Self) -> Self;
-    /// 0 where the weight is, even in place of a NaN.
-    fn unless_zero(self, weight: Self) -> Self;
 
     #[inline(always)]
     fn zero() -> Self {
@@ -49,6 +47,20 @@ pub(super) trait Lanes: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Out
 /// What formulas need besides.
 pub(super) trait Vector: Lanes + Div<Output = Self> + Neg<Output = Self> {
     fn sum_of_lanes(self) -> Self::Scalar;
+    /// 0 where the weight is, even in place of a NaN.
+    fn unless_zero(self, weight: Self) -> Self;
+    /// Takes a lane from each in turn.
+    fn zip(both: [Self; 2]) -> [Self; 2];
+    fn unzip(both: [Self; 2]) -> [Self; 2];
+}
+
+/// For the start of a routine with more vectors than registers. Without it the compiler spills them to a stack that is only
+/// aligned to 16 bytes, where most straddle two cache lines.
+#[inline(always)]
+pub(super) fn align_stack() {
+    #[repr(align(64))]
+    struct Line(#[expect(dead_code)] u8);
+    std::hint::black_box(&std::mem::MaybeUninit::<Line>::uninit());
 }
 
 /// For rows that are shorter than any vector.
@@ -69,10 +81,6 @@ impl<T: Scalar> Lanes for OneLane<T> {
 
     fn times_plus(self, factor: Self, sum: Self) -> Self {
         self * factor + sum
-    }
-
-    fn unless_zero(self, weight: Self) -> Self {
-        if weight.0 == T::default() { Self::zero() } else { self }
     }
 }
 
@@ -119,17 +127,27 @@ macro_rules! impl_vector {
             fn times_plus(self, factor: Self, sum: Self) -> Self {
                 self.mul_add(factor, sum)
             }
-
-            #[inline(always)]
-            fn unless_zero(self, weight: Self) -> Self {
-                weight.simd_eq(0.0).select(Self::zero(), self)
-            }
         }
 
         impl Vector for $vector {
             #[inline(always)]
             fn sum_of_lanes(self) -> $scalar {
                 self.reduce_sum()
+            }
+
+            #[inline(always)]
+            fn unless_zero(self, weight: Self) -> Self {
+                weight.simd_eq(0.0).select(Self::zero(), self)
+            }
+
+            #[inline(always)]
+            fn zip([first, second]: [Self; 2]) -> [Self; 2] {
+                first.interleave(second).into()
+            }
+
+            #[inline(always)]
+            fn unzip([first, second]: [Self; 2]) -> [Self; 2] {
+                first.deinterleave(second).into()
             }
         }
     };

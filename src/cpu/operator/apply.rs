@@ -8,9 +8,10 @@ use super::footprints::Footprints;
 use super::geometry::{Geometry, Steps, Tile};
 use super::integrand::{Compiled, PACK, Pack, Points};
 use super::sweeps::{Buffers, Sweeps, Tiling};
-use super::unknowns::Unknowns;
+use super::unknowns::{Runs, Unknowns};
+use super::value_weight;
 use crate::cpu::colours::{Chunks, Colours};
-use crate::cpu::lookahead::{Lookahead, Stretch, stretch};
+use crate::cpu::lookahead::{Lookahead, Pace, Reach, Stretch, stretch};
 use crate::cpu::scratch::with_scratch;
 use crate::cpu::threads::{Shared, moving};
 use crate::cpu::{Cpu, Threads};
@@ -32,6 +33,7 @@ pub(crate) struct OperatorKernel<T> {
     sweeps: [Sweeps<T>; 2],
     geometry: Geometry<T>,
     footprints: Footprints,
+    runs: Runs,
     /// Before the integrand and after it. Physics that only passes its field on has no integrand, and all steps come first.
     steps: (Steps, Option<Steps>),
 }
@@ -90,14 +92,16 @@ impl<T: Scalar> OperatorKernel<T> {
             tiling: Tiling::new::<T>(engine.products.lanes, shape.num_nodes().max(shape.num_points())),
             sweeps,
             footprints: Footprints::default(),
+            runs: Runs::default(),
             geometry: (engine.geometry)(shape.dim, form, traits.factors),
             steps: if traits.is_identity { (both, None) } else { (inward, Some(outward)) },
         }
     }
 
-    /// Notes where the tiles' nodes are, unless the vectors stay in the cache.
+    /// Notes which nodes follow each other, and where the tiles' nodes are unless the vectors stay in the cache.
     pub fn study(&mut self, shape: &RestrictionShape, offsets: &[i32]) {
-        if Lookahead::is_needed(2 * shape.global_len() * size_of::<T>()) {
+        self.runs = Runs::new(shape, offsets, self.spec.p);
+        if Reach::of(2 * shape.global_len() * size_of::<T>()) == Reach::Beyond {
             self.footprints = Footprints::new(shape, offsets, self.tiling.elems());
         }
     }
@@ -124,7 +128,7 @@ impl<T: Scalar> OperatorKernel<T> {
             unknowns,
             input,
             output: Shared::new(output),
-            looks_ahead: Lookahead::is_needed(bytes),
+            looks_ahead: Reach::of(bytes) == Reach::Beyond,
         };
         let lens = [
             MAX_STRETCHES * size_of::<Stretch>() / size_of::<T>(),
@@ -179,6 +183,7 @@ impl<T: Scalar> OperatorKernel<T> {
                 unsafe {
                     (engine.gather)(
                         &call.unknowns.part(&elems, comp),
+                        &self.runs,
                         call.input.as_ptr(),
                         buffers.at(forward.nodal),
                         &mut ahead,
@@ -198,6 +203,7 @@ impl<T: Scalar> OperatorKernel<T> {
                     backward.run(buffers, groups, &mut ahead);
                     (engine.scatter)(
                         &call.unknowns.part(&elems, comp),
+                        &self.runs,
                         buffers.at(backward.nodal),
                         call.output.as_ptr(),
                         &mut ahead,
@@ -268,7 +274,9 @@ impl<T: Scalar> OperatorKernel<T> {
             }
         };
         add(stretch(offsets.as_ptr(), offsets.len()));
-        for (array, each) in [(call.kept.geometry, geometry), (call.kept.data, data)] {
+        for (array, each) in
+            [(call.kept.geometry, geometry), (call.kept.data, data)].into_iter().filter(|kept| kept.1 > 0)
+        {
             add(stretch(array.as_ptr().wrapping_add(elems.start * each), elems.len() * each));
         }
         let [node_stride, comp_stride] = call.unknowns.shape.strides().global;
@@ -281,11 +289,11 @@ impl<T: Scalar> OperatorKernel<T> {
                 add(stretch(call.output.as_ptr().wrapping_add(start), nodes.len() * node_stride));
             }
         }
-        let each_comp = 2 * shape.num_nodes() + self.sweeps[0].steps + self.sweeps[1].steps;
-        Lookahead::new(
-            &stretches[..len],
-            self.tiling.groups * (shape.num_comp * each_comp + shape.num_points()),
-        )
+        let each_value = value_weight(self.tiling.lanes * size_of::<T>());
+        let each_comp = 2 * shape.num_nodes() * each_value + self.sweeps[0].weight + self.sweeps[1].weight;
+        let weight = self.tiling.groups * (shape.num_comp * each_comp + shape.num_points() * each_value);
+        let bytes = stretches[..len].iter().map(|[first, end]| end - first).sum();
+        Lookahead::new(&stretches[..len], Pace::new(len, bytes, weight))
     }
 
     /// An element's values of geometry and of data.

@@ -1,9 +1,10 @@
 //! The geometry at a tile's points: from reference derivatives to what the physics takes, and from its terms back.
 
+use super::value_weight;
 use crate::cpu::contraction::with_const;
 use crate::cpu::lookahead::Lookahead;
 use crate::cpu::number::Numeric;
-use crate::cpu::simd::Vector;
+use crate::cpu::simd::{Vector, align_stack};
 use crate::math::algebra::{each, with_dim};
 use crate::physics::{Factors, Frame, GeometryForm, MAX_FACTORS};
 use crate::spec::Scalar;
@@ -68,7 +69,7 @@ unsafe fn stored<V: Vector, const D: usize, const F: usize>(tile: &Tile<V::Scala
                         point,
                         &Frame::from_factors(Factors::ALL[F], &values, Numeric::from(1.0)),
                     );
-                    ahead.step();
+                    ahead.step::<false>(value_weight(size_of::<V>()));
                 }
             }
         },
@@ -89,7 +90,7 @@ unsafe fn affine<V: Vector, const D: usize, const F: usize>(tile: &Tile<V::Scala
                 for point in 0..tile.num_points::<D>() {
                     let frame = Frame::from_factors(Factors::ALL[F], &values, tile.place::<V, D>(point, D));
                     tile.finish::<V, D, F>(group, point, &frame);
-                    ahead.step();
+                    ahead.step::<false>(value_weight(size_of::<V>()));
                 }
             }
         },
@@ -105,6 +106,7 @@ unsafe fn trilinear<V: Vector, const D: usize, const F: usize>(
     V::vectorize(
         #[inline(always)]
         move || unsafe {
+            align_stack();
             let (tile, mut ahead, len) =
                 (*tile, ahead.stepper(), GeometryForm::Trilinear.len(Factors::ALL[F], D));
             let num_lines = tile.q.pow(D as u32 - 1);
@@ -124,7 +126,7 @@ unsafe fn trilinear<V: Vector, const D: usize, const F: usize>(
                             ),
                         };
                         tile.finish::<V, D, F>(group, point, &frame);
-                        ahead.step();
+                        ahead.step::<false>(value_weight(size_of::<V>()));
                         point += num_lines;
                     }
                 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytemuck::TransparentWrapper;
 
 use crate::cpu::Cpu;
+use crate::cpu::simd::align_stack;
 use crate::math::algebra::with_dim;
 use crate::physics::{Inputs, Jet, Op, Operate, Physics, impl_number, integrate_in};
 use crate::spec::Scalar;
@@ -106,6 +107,7 @@ impl<T: Scalar> Points<'_, T> {
 
     #[inline(always)]
     fn integrate<const D: usize>(mut self, physics: &impl Physics) {
+        align_stack();
         let (room, len, zero) = (std::mem::take(&mut self.room), self.num_comp * (1 + D), Pack::from(0.0));
         let (field, rest) = room.split_at_mut(len);
         let (terms, data) = rest.split_at_mut(len);

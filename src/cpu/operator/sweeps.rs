@@ -1,7 +1,7 @@
 //! Sum factorization on an operator's tile, where each lane takes an element.
 
 use crate::cpu::engine::Engine;
-use crate::cpu::lines::{Lines, Matrices, Table};
+use crate::cpu::lines::{Inner, Matrices, Table};
 use crate::cpu::lookahead::Lookahead;
 use crate::cpu::schedule::Schedule;
 use crate::cpu::scratch::buffer_stride;
@@ -12,13 +12,12 @@ use crate::spec::{Direction, Eval, Factorization, Scalar, TensorTables};
 const BUFFER_BYTES: usize = 4096;
 
 pub(super) struct Sweeps<T> {
-    tables: Vec<Table<T>>,
-    passes: Vec<Pass>,
+    passes: Vec<Pass<T>>,
     /// Where the nodal values start or end.
     pub nodal: Place,
     pub num_spares: usize,
-    /// The lines of one group.
-    pub steps: usize,
+    /// Of the lookahead's steps in one group.
+    pub weight: usize,
 }
 
 /// A buffer.
@@ -29,12 +28,12 @@ pub(super) enum Place {
     Spare(usize),
 }
 
-struct Pass {
-    table: usize,
+struct Pass<T> {
+    table: Table<T>,
     from: Place,
     to: Place,
-    /// Of one group.
-    lines: Lines,
+    /// What is outside of the axis, in one group.
+    outer: usize,
 }
 
 /// The sizes of the tiles in which elements go through the sweeps. A *group* has an element for each lane.
@@ -86,8 +85,8 @@ impl<T: Scalar> Sweeps<T> {
         let axes = &[0, 1, 2][..dim];
         let whole = Factorization::of_jet(jet, direction, axes);
         let parts = whole.jet_slots(jet);
-        // In 3D it takes fewer operations to interpolate first, and then to differentiate between the points.
-        let at_points = (dim == 3 && jet.has_gradients()).then(|| tables.between_points()).flatten();
+        // It takes no more operations to interpolate first and then to differentiate between the points, and in 3D fewer.
+        let at_points = (dim > 1 && jet.has_gradients()).then(|| tables.between_points()).flatten();
         let stages = match &at_points {
             None => vec![(whole, tables)],
             Some(at_points) => {
@@ -97,24 +96,20 @@ impl<T: Scalar> Sweeps<T> {
         };
 
         let num_slots = direction.order(1, parts.len()).0;
-        let (mut schedule, mut all_tables, mut work) = (Schedule::new(num_slots), Vec::new(), Vec::new());
+        let (mut schedule, mut work) = (Schedule::new(num_slots), Vec::new());
         for (factorization, tables) in stages {
-            let matrices =
-                [Eval::Interp, Eval::Grad].map(|table| (tables.oriented(table, direction), table.parity()));
-            let (rows, cols) = (matrices[0].0.rows(), matrices[0].0.cols());
             schedule.extend(&factorization, tables.are_collocated());
             for pass in &schedule.passes[work.len()..] {
-                let (outer, inner) = (cols.pow((dim - 1 - pass.axis) as u32), rows.pow(pass.axis as u32));
-                work.push((
-                    all_tables.len() + pass.table as usize,
-                    Lines::packed([outer, rows, cols, inner * engine.products.lanes], pass.adds),
-                ));
+                let matrix = tables.oriented(pass.table, direction);
+                let inner = Inner::Elems(matrix.rows().pow(pass.axis as u32));
+                let table = Table::new(
+                    &engine.products,
+                    Matrices::One(&matrix, pass.table.parity()),
+                    inner,
+                    pass.adds,
+                );
+                work.push((table, matrix.cols().pow((dim - 1 - pass.axis) as u32)));
             }
-            all_tables.extend(
-                matrices.map(|(matrix, parity)| {
-                    Table::new(Matrices::One(&matrix, parity), engine.products.lines)
-                }),
-            );
         }
 
         let (nodal, at_points) = direction.order((0..num_slots).collect(), schedule.slots.clone());
@@ -124,14 +119,10 @@ impl<T: Scalar> Sweeps<T> {
         };
         let passes = schedule.passes.iter().zip(work);
         let passes: Vec<_> = passes
-            .map(|(pass, (table, lines))| Pass { table, from: place(pass.from), to: place(pass.to), lines })
+            .map(|(pass, (table, outer))| Pass { table, from: place(pass.from), to: place(pass.to), outer })
             .collect();
         Self {
-            steps: passes
-                .iter()
-                .map(|pass| pass.lines.outer * pass.lines.inner / engine.products.lanes)
-                .sum(),
-            tables: all_tables,
+            weight: passes.iter().map(|pass| pass.outer * pass.table.weight).sum(),
             passes,
             nodal: place(nodal[0]),
             num_spares: schedule.num_buffers().max(at_points.len()) - at_points.len(),
@@ -140,10 +131,9 @@ impl<T: Scalar> Sweeps<T> {
 
     /// The buffers must have room for so many groups.
     pub unsafe fn run(&self, buffers: Buffers<T>, groups: usize, ahead: &mut Lookahead) {
-        for &Pass { table, from, to, lines } in &self.passes {
-            let lines = Lines { outer: groups * lines.outer, ..lines };
+        for &Pass { ref table, from, to, outer } in &self.passes {
             // SAFETY: no pass has the same buffer twice.
-            unsafe { self.tables[table].apply(lines, buffers.at(from), buffers.at(to), ahead) };
+            unsafe { table.apply(groups * outer, [buffers.at(from); 2], buffers.at(to), ahead) };
         }
     }
 }

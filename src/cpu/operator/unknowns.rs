@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::value_weight;
 use crate::cpu::contraction::inlined;
-use crate::cpu::lookahead::Lookahead;
+use crate::cpu::lookahead::{Lookahead, Stepper};
 use crate::cpu::simd::Vector;
 use crate::spec::RestrictionShape;
 
@@ -34,11 +35,40 @@ impl Unknowns<'_> {
     }
 }
 
+/// An element's nodes, as they are moved. Most numberings give neighbours along x consecutive unknowns, at least within an
+/// element. Two that are so in every element make a *pair*, which takes one access.
+#[derive(Default)]
+pub(in crate::cpu) struct Runs {
+    /// The first node of each.
+    pairs: Vec<u32>,
+    singles: Vec<u32>,
+}
+
+impl Runs {
+    pub(super) fn new(shape: &RestrictionShape, offsets: &[i32], line_len: usize) -> Self {
+        let (len, mut runs) = (shape.elem_nodes, Self::default());
+        let mut is_followed = vec![shape.strides().global[0] == 1; len];
+        for elem in offsets.chunks(len) {
+            is_followed.iter_mut().zip(elem.array_windows()).for_each(|(is, &[a, b])| *is &= b - a == 1);
+        }
+        let mut node = 0;
+        while node < len {
+            let is_pair = is_followed[node] && node + 1 < len;
+            if is_pair { &mut runs.pairs } else { &mut runs.singles }.push(node as u32);
+            node += 1 + usize::from(is_pair);
+        }
+        // A pair may overlap one at the other end of a neighbour's line. Reading it soon after that was written would stall.
+        runs.pairs.sort_by_key(|&node| node as usize % line_len);
+        runs
+    }
+}
+
 /// From the input to a tile, or adding a tile to the output. The vector is whole, and the tile has room for whole groups.
-pub(in crate::cpu) type Transfer<T> = unsafe fn(&Part, *const T, *mut T, &mut Lookahead);
+pub(in crate::cpu) type Transfer<T> = unsafe fn(&Part, &Runs, *const T, *mut T, &mut Lookahead);
 
 pub(in crate::cpu) unsafe fn gather<V: Vector>(
     part: &Part,
+    runs: &Runs,
     vector: *const V::Scalar,
     tile: *mut V::Scalar,
     ahead: &mut Lookahead,
@@ -49,12 +79,24 @@ pub(in crate::cpu) unsafe fn gather<V: Vector>(
         // Even a spare lane gets a value, since what it held might be slow to compute with.
         *tile.add(place) = unknown.map_or(V::Scalar::default(), |unknown| *vector.add(unknown));
     });
-    part.for_each::<V>(ahead, read);
+    // SAFETY: as above.
+    let read_pairs = inlined!(move |place: usize, offsets: Column| unsafe {
+        let mut both = [V::zero(); 2];
+        for lane in 0..V::LEN {
+            let pair = vector.add(offsets.of(lane)).cast::<[V::Scalar; 2]>();
+            both.as_mut_ptr().cast::<[V::Scalar; 2]>().add(lane).write(*pair);
+        }
+        let [first, second] = V::unzip(both);
+        first.store(tile.add(place));
+        second.store(tile.add(place + V::LEN));
+    });
+    part.for_each::<V>(runs, ahead, read, read_pairs);
 }
 
 /// No other thread may have these nodes.
 pub(in crate::cpu) unsafe fn scatter<V: Vector>(
     part: &Part,
+    runs: &Runs,
     tile: *const V::Scalar,
     vector: *mut V::Scalar,
     ahead: &mut Lookahead,
@@ -66,47 +108,106 @@ pub(in crate::cpu) unsafe fn scatter<V: Vector>(
             unsafe { *vector.add(unknown) += *tile.add(place) };
         }
     });
-    part.for_each::<V>(ahead, add);
+    // SAFETY: as above.
+    let add_pairs = inlined!(move |place: usize, offsets: Column| unsafe {
+        let both = V::zip([V::load(tile.add(place)), V::load(tile.add(place + V::LEN))]);
+        for lane in 0..V::LEN {
+            let pair = vector.add(offsets.of(lane)).cast::<[V::Scalar; 2]>();
+            let ([a, b], [c, d]) = (*pair, *both.as_ptr().cast::<[V::Scalar; 2]>().add(lane));
+            *pair = [a + c, b + d];
+        }
+    });
+    part.for_each::<V>(runs, ahead, add, add_pairs);
+}
+
+/// One node's offsets in a group that has all of its lanes, and none that is negative.
+#[derive(Clone, Copy)]
+struct Column {
+    first: *const i32,
+    stride: usize,
+}
+
+impl Column {
+    #[inline(always)]
+    unsafe fn of(self, lane: usize) -> usize {
+        // SAFETY: the caller names one of the lanes.
+        unsafe { *self.first.add(lane * self.stride) as u32 as usize }
+    }
 }
 
 impl Part<'_> {
-    /// Visits each place in the tile in order, with its unknown.
+    /// Visits each place in the tile with its unknown, or else a pair's first place with its offsets.
     #[inline(always)]
-    fn for_each<V: Vector>(&self, ahead: &mut Lookahead, visit: impl Fn(usize, Option<usize>)) {
+    fn for_each<V: Vector>(
+        &self,
+        runs: &Runs,
+        ahead: &mut Lookahead,
+        visit: impl Fn(usize, Option<usize>),
+        visit_pairs: impl Fn(usize, Column),
+    ) {
         V::vectorize(
             #[inline(always)]
             move || {
                 let (Self { offsets, elem_nodes, node_stride, .. }, mut ahead) = (*self, ahead.stepper());
-                for (first, group) in
-                    (0..).step_by(V::LEN * elem_nodes).zip(offsets.chunks(V::LEN * elem_nodes))
-                {
+                let weight = value_weight(size_of::<V>());
+                for (index, group) in offsets.chunks(V::LEN * elem_nodes).enumerate() {
+                    let place = |node: usize| (index * elem_nodes + node) * V::LEN;
+                    let column =
+                        |node: usize| Column { first: group.as_ptr().wrapping_add(node), stride: elem_nodes };
                     // Most groups need no test for each value.
                     let is_whole = group.len() == V::LEN * elem_nodes
                         && group.iter().fold(0, |signs, offset| signs | offset) >= 0;
-                    let mut each = inlined!(|is_whole: bool, node_stride: usize| {
-                        for node in 0..elem_nodes {
-                            for lane in 0..V::LEN {
-                                let index = lane * elem_nodes + node;
-                                let offset = match is_whole {
-                                    // SAFETY: the group has all of its lanes.
-                                    true => Some(*unsafe { group.get_unchecked(index) } as u32 as usize),
-                                    false => group.get(index).and_then(|&offset| offset.try_into().ok()),
-                                };
-                                visit(
-                                    first + node * V::LEN + lane,
-                                    offset.map(|offset| offset * node_stride),
-                                );
-                            }
-                            ahead.step();
+                    let checked = inlined!(|node: usize| {
+                        for lane in 0..V::LEN {
+                            let offset = group
+                                .get(lane * elem_nodes + node)
+                                .and_then(|&offset| usize::try_from(offset).ok());
+                            visit(place(node) + lane, offset.map(|offset| offset * node_stride));
                         }
                     });
+                    let unchecked = inlined!(|node: usize, node_stride: usize| {
+                        for lane in 0..V::LEN {
+                            // SAFETY: the group is whole.
+                            visit(place(node) + lane, Some(unsafe { column(node).of(lane) } * node_stride));
+                        }
+                    });
+                    if is_whole {
+                        in_steps(
+                            &runs.pairs,
+                            (&mut ahead, 2 * weight),
+                            inlined!(|node| visit_pairs(place(node), column(node))),
+                        );
+                    } else {
+                        in_steps(
+                            &runs.pairs,
+                            (&mut ahead, 2 * weight),
+                            inlined!(|node| {
+                                checked(node);
+                                checked(node + 1)
+                            }),
+                        );
+                    }
                     match (is_whole, node_stride) {
-                        (true, 1) => each(true, 1),
-                        (true, _) => each(true, node_stride),
-                        (false, _) => each(false, node_stride),
+                        (true, 1) => {
+                            in_steps(&runs.singles, (&mut ahead, weight), inlined!(|node| unchecked(node, 1)))
+                        }
+                        (true, _) => in_steps(
+                            &runs.singles,
+                            (&mut ahead, weight),
+                            inlined!(|node| unchecked(node, node_stride)),
+                        ),
+                        (false, _) => in_steps(&runs.singles, (&mut ahead, weight), checked),
                     }
                 }
             },
         );
+    }
+}
+
+#[inline(always)]
+fn in_steps(nodes: &[u32], (ahead, weight): (&mut Stepper, usize), visit: impl Fn(usize)) {
+    for &node in nodes {
+        visit(node as usize);
+        ahead.step::<false>(weight);
     }
 }

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use super::batch::BATCH;
 use super::functions::Functions;
 use crate::cpu::contraction::{add_terms, contract, inlined, with_const};
-use crate::cpu::simd::Vector;
+use crate::cpu::simd::{Vector, align_stack};
 use crate::spec::PointWeights;
 
 /// The first factor may have three slopes, and the others then give zeros.
@@ -96,6 +96,7 @@ unsafe fn evaluate<
     V::vectorize(
         #[inline(always)]
         move || unsafe {
+            align_stack();
             let factors = Factors::<P>::new(functions, factors, GRAD);
             let Factors { lens: [nx, ny, nz], num_slopes, .. } = factors;
             let masked =
