@@ -24,7 +24,7 @@ impl<T: Scalar> DenseKernel<T> {
         let (direction, (num_inputs, num_outputs)) = (spec.direction, spec.column_lens());
         let slice_len = direction.order(spec.p, spec.q).1;
         let table = |slice: usize| {
-            Panels::new(cpu.products(slice_len), [slice_len, num_inputs], false, &|output, input| {
+            Panels::new(cpu.products(slice_len), [slice_len, num_inputs], &|output, input| {
                 let (node, point) = direction.order(input, slice * slice_len + output);
                 matrix.at(point, node)
             })

@@ -32,12 +32,26 @@ pub(super) fn stretch<T>(start: *const T, len: usize) -> Stretch {
     [start.addr() / LINE_BYTES * LINE_BYTES, start.wrapping_add(len).addr()]
 }
 
+/// The cache lines that so many values fill.
+#[inline(always)]
+pub(super) const fn lines_in<T>(values: usize) -> usize {
+    (values * size_of::<T>()).div_ceil(LINE_BYTES)
+}
+
 #[derive(Default)]
 pub(super) struct Lookahead<'a> {
-    /// Zeros once there is no more.
-    current: Stretch,
+    cursor: Cursor,
     waiting: &'a [Stretch],
+}
+
+/// The two addresses are kept apart. Else the compiler copies them as one, which waits for every store before it.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Cursor {
+    address: usize,
     pace: Pace,
+    /// 0 once there is no more.
+    end: usize,
 }
 
 /// The bytes by which a step moves on, for each of its lines.
@@ -53,42 +67,39 @@ impl Pace {
 }
 
 impl<'a> Lookahead<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(mut stretches: &'a [Stretch], pace: Pace) -> Self {
-        Self { current: stretches.split_off_first().copied().unwrap_or_default(), waiting: stretches, pace }
+        let &[address, end] = stretches.split_off_first().unwrap_or(&[0; 2]);
+        Self { cursor: Cursor { address, pace, end }, waiting: stretches }
     }
 
     #[inline(always)]
     pub fn stepper(&mut self) -> Stepper<'_, 'a> {
-        Stepper { current: self.current, pace: self.pace.0, owner: self }
+        Stepper { cursor: self.cursor, owner: self }
     }
 }
 
 /// What a loop keeps in registers.
 pub(super) struct Stepper<'a, 'b> {
-    current: Stretch,
-    pace: usize,
+    cursor: Cursor,
     owner: &'a mut Lookahead<'b>,
 }
 
 impl Stepper<'_, '_> {
     #[inline(always)]
     pub fn step<const IS_NEAR: bool>(&mut self, weight: usize) {
-        let ([address, end], mut line) = (self.current, 0);
-        if end == 0 {
+        let (Cursor { address, pace, end }, mut line) = (&mut self.cursor, 0);
+        if *end == 0 {
             return;
         }
         while line < weight {
-            prefetch::<IS_NEAR>(address + line * LINE_BYTES);
+            prefetch::<IS_NEAR>(*address + line * LINE_BYTES);
             line += 1;
         }
-        self.current[0] += weight * self.pace;
-        if self.current[0] >= end {
+        *address += weight * pace.0;
+        if *address >= *end {
             std::hint::cold_path();
-            (self.current, self.owner.waiting) = match self.owner.waiting {
-                [next, rest @ ..] => (*next, rest),
-                none => ([0; 2], none),
-            };
+            [*address, *end] = *self.owner.waiting.split_off_first().unwrap_or(&[0; 2]);
         }
     }
 }
@@ -96,7 +107,7 @@ impl Stepper<'_, '_> {
 impl Drop for Stepper<'_, '_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.owner.current = self.current;
+        (self.owner.cursor.address, self.owner.cursor.end) = (self.cursor.address, self.cursor.end);
     }
 }
 

@@ -1,8 +1,8 @@
 //! Matrix products whose lanes run along the outputs, so that the callers' arrays are used as they lie.
 
 use super::contraction::{add_terms, contract, each_line, inlined, with_const};
-use super::lines;
-use super::lookahead::{LINE_BYTES, Lookahead};
+use super::lines::{self, along_x};
+use super::lookahead::{Lookahead, lines_in};
 use super::scratch::Aligned;
 use super::simd::Lanes;
 use crate::spec::Scalar;
@@ -15,10 +15,11 @@ pub(super) const COLUMN_STEP: usize = 24;
 pub(super) struct Products<T> {
     pub lanes: usize,
     pub lines: lines::Select<T>,
+    pub along_x: along_x::Select<T>,
     /// From a row's vectors, the panels that leave registers for enough columns.
     num_panels: fn(usize) -> usize,
-    /// From a panel's vectors, and the matrix's sizes if it takes lines.
-    multiply: fn(usize, Option<[usize; 2]>) -> Multiply<T>,
+    /// From a panel's vectors.
+    multiply: fn(usize) -> Multiply<T>,
     pub combine: unsafe fn(&[Term<T>], *const T, &mut [T]),
 }
 
@@ -27,6 +28,7 @@ impl<T> Products<T> {
         Self {
             lanes: V::LEN,
             lines: lines::select::<V>,
+            along_x: along_x::select::<V>,
             num_panels: |vectors| {
                 if V::REGISTERS > 16 { vectors.div_ceil(MAX_VECTORS) } else { (vectors / 2).max(1) }
             },
@@ -55,12 +57,10 @@ struct Panel {
 }
 
 impl<T: Scalar> Panels<T> {
-    /// `entry` takes an output and an input. Outputs that do not fill a vector spill into the next column, which is written
-    /// later. If it `takes_lines`, there is nothing between the columns, which are at least as many as each has inputs.
+    /// `entry` takes an output and an input. The outputs fill a vector.
     pub fn new(
         products: &Products<T>,
         [num_outputs, num_inputs]: [usize; 2],
-        takes_lines: bool,
         entry: &dyn Fn(usize, usize) -> f64,
     ) -> Self {
         let (lanes, num_vectors) = (products.lanes, num_outputs.div_ceil(products.lanes));
@@ -69,17 +69,15 @@ impl<T: Scalar> Panels<T> {
         for index in 0..num_panels {
             // The last panel is never the smaller, so the vectors that overlap are in one.
             let vectors = index * num_vectors / num_panels..(index + 1) * num_vectors / num_panels;
-            let outputs =
-                std::array::from_fn(|l| ((vectors.start + l) * lanes).min(num_outputs.saturating_sub(lanes)));
-            let sizes = (takes_lines && num_panels == 1).then_some([num_outputs, num_inputs]);
-            let routine = (products.multiply)(vectors.len(), sizes);
-            let each = step_weight::<T>(routine.at_once, num_inputs + num_outputs).div_ceil(num_panels);
+            let outputs = std::array::from_fn(|l| ((vectors.start + l) * lanes).min(num_outputs - lanes));
+            let routine = (products.multiply)(vectors.len());
+            let each = lines_in::<T>(routine.at_once * (num_inputs + num_outputs)).div_ceil(num_panels);
             weight += each * COLUMN_STEP / routine.at_once;
             panels.push((Panel { start: entries.len(), outputs, weight: each }, routine));
             for (input, first, lane) in
                 itertools::iproduct!(0..num_inputs, &outputs[..vectors.len()], 0..lanes)
             {
-                entries.push(T::from_f64(entry((first + lane).min(num_outputs - 1), input)));
+                entries.push(T::from_f64(entry(first + lane, input)));
             }
         }
         Self { entries: Aligned::copy_of(&entries), panels, weight }
@@ -114,32 +112,7 @@ struct Multiply<T> {
     at_once: usize,
 }
 
-/// For so many columns, each with so many inputs and outputs.
-#[inline(always)]
-const fn step_weight<T>(columns: usize, values: usize) -> usize {
-    (columns * values * size_of::<T>()).div_ceil(LINE_BYTES)
-}
-
-fn select<V: Lanes>(vectors: usize, sizes: Option<[usize; 2]>) -> Multiply<V::Scalar> {
-    // The usual shapes of a tensor basis are unrolled.
-    macro_rules! unrolled {
-        ($($rows:expr),+; $vectors:literal, $at_once:expr) => {$({
-            const ROWS: usize = $rows;
-            const R: usize = if K < $at_once { K } else { $at_once };
-            if const { lines::is_usual_row::<V>(ROWS) && ROWS.div_ceil(V::LEN) == $vectors } && sizes == Some([ROWS, K]) {
-                return Multiply { run: multiply_lines::<V, R, $vectors, ROWS, K>, at_once: R };
-            }
-        })+};
-    }
-    if const { V::IS_COMMON }
-        && let Some([_, cols]) = sizes
-    {
-        with_const!(cols, K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => {
-            unrolled!(K - 1, K, K + 1; 1, 6);
-            unrolled!(K - 1, K, K + 1; 2, 4);
-            unrolled!(K - 1, K, K + 1; 3, 3);
-        }, else {});
-    }
+fn select<V: Lanes>(vectors: usize) -> Multiply<V::Scalar> {
     match vectors {
         1 => Multiply { run: multiply::<V, 8, 1>, at_once: 8 },
         2 => Multiply { run: multiply::<V, 6, 2>, at_once: 6 },
@@ -168,43 +141,6 @@ unsafe fn multiply<V: Lanes, const R: usize, const L: usize>(
             }
             while columns.count > 0 {
                 columns.multiply_first::<V, 1, L>(table, &outputs);
-            }
-        },
-    );
-}
-
-/// The same for the only panel of a matrix that takes lines. The last R of them may overlap those before.
-#[allow(clippy::needless_range_loop)]
-unsafe fn multiply_lines<V: Lanes, const R: usize, const L: usize, const ROWS: usize, const COLS: usize>(
-    _: &Panel,
-    table: *const V::Scalar,
-    &Columns { count, input, output, .. }: &Columns<V::Scalar>,
-    ahead: &mut Lookahead,
-) {
-    // SAFETY: the caller vouches for the lines, which are at least COLS and so R.
-    V::vectorize(
-        #[inline(always)]
-        move || unsafe {
-            let (mut first, mut ahead) = (0, ahead.stepper());
-            loop {
-                let value = inlined!(|r, k| V::splat(*input.add((first + r) * COLS + k)));
-                let sums = contract::<V, R, L>(
-                    COLS,
-                    value,
-                    inlined!(|k, l| V::load(table.add((k * L + l) * V::LEN))),
-                );
-                for r in 0..R {
-                    for l in 0..L {
-                        let place =
-                            if l + 1 < L { l * V::LEN } else { const { ROWS.saturating_sub(V::LEN) } };
-                        sums[r][l].store(output.add((first + r) * ROWS + place));
-                    }
-                }
-                ahead.step::<true>(const { step_weight::<V::Scalar>(R, ROWS + COLS) });
-                if first + R == count {
-                    break;
-                }
-                first = (first + R).min(count - R);
             }
         },
     );

@@ -49,9 +49,6 @@ pub(super) trait Vector: Lanes + Div<Output = Self> + Neg<Output = Self> {
     fn sum_of_lanes(self) -> Self::Scalar;
     /// 0 where the weight is, even in place of a NaN.
     fn unless_zero(self, weight: Self) -> Self;
-    /// Takes a lane from each in turn.
-    fn zip(both: [Self; 2]) -> [Self; 2];
-    fn unzip(both: [Self; 2]) -> [Self; 2];
 }
 
 /// For the start of a routine with more vectors than registers. Without it the compiler spills them to a stack that is only
@@ -138,16 +135,6 @@ macro_rules! impl_vector {
             #[inline(always)]
             fn unless_zero(self, weight: Self) -> Self {
                 weight.simd_eq(0.0).select(Self::zero(), self)
-            }
-
-            #[inline(always)]
-            fn zip([first, second]: [Self; 2]) -> [Self; 2] {
-                first.interleave(second).into()
-            }
-
-            #[inline(always)]
-            fn unzip([first, second]: [Self; 2]) -> [Self; 2] {
-                first.deinterleave(second).into()
             }
         }
     };

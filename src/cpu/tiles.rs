@@ -135,7 +135,7 @@ impl<T: Scalar> Call<'_, T> {
     }
 
     /// A store that straddles two cache lines is slow unless both are in the first level. So it pays even for small arrays.
-    #[inline]
+    #[inline(always)]
     fn lookahead<'a>(&self, [place, next]: [Place; 2], stretches: &'a mut [Stretch]) -> Lookahead<'a> {
         if self.reach == Reach::FirstLevel {
             return Lookahead::default();

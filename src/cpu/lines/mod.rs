@@ -5,12 +5,16 @@
 //!
 //! The lanes run along `inner`, whose last vector may overlap the one before it. If it is shorter than one, each output *spills*
 //! into the next, which is written later, and the last passes the end. That needs [`Matrices::can_spill`], and no adding.
+//!
+//! Vectors that are not aligned cost up to double. So between x and y the rows are *padded*: each of a row's vectors has a place
+//! of its own, although the last overlaps.
 
+pub(super) mod along_x;
 mod routines;
 
 use itertools::iproduct;
 
-pub(super) use self::routines::{is_usual_row, select};
+pub(super) use self::routines::select;
 use super::lookahead::Lookahead;
 use super::products::Products;
 use super::scratch::Aligned;
@@ -37,6 +41,8 @@ pub(super) enum Inner {
     Elems(usize),
     /// So many of one element's values.
     Values(usize),
+    /// The same, from a padded row.
+    Padded(usize),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +52,7 @@ pub(super) struct Form {
     inner: usize,
     kind: Kind,
     adds: bool,
+    is_padded: bool,
     /// Such a tile's arrays are too large to be fetched into the first level of the cache.
     is_of_elems: bool,
 }
@@ -61,7 +68,7 @@ enum Kind {
 
 pub(super) struct Table<T> {
     form: Form,
-    /// `[block][matrix][column][row][copy]`. The columns are in the order of their use: from both ends in turn.
+    /// `[block][matrix][column][row][copy]`. The columns come from both ends in turn.
     entries: Aligned<T>,
     /// Zeros and then ones, from which come the shares of overlapping vectors.
     ramp: [T; 2 * MAX_LANES],
@@ -71,7 +78,7 @@ pub(super) struct Table<T> {
 }
 
 pub(super) struct Routine<T> {
-    run: unsafe fn(&Table<T>, usize, [*const T; 2], *mut T, &mut Lookahead),
+    run: unsafe fn(&Table<T>, usize, *const T, isize, *mut T, &mut Lookahead),
     /// Of each entry.
     copies: usize,
     /// That of a step of the lookahead.
@@ -136,11 +143,12 @@ impl<T: Scalar> Table<T> {
     pub fn new(products: &Products<T>, matrices: Matrices, inner: Inner, adds: bool) -> Self {
         let (all, kind) = (matrices.all(), matrices.kind());
         let (rows, cols, is_of_elems) = (all[0].rows(), all[0].cols(), matches!(inner, Inner::Elems(_)));
-        let inner = match inner {
-            Inner::Elems(vectors) => vectors * products.lanes,
-            Inner::Values(len) => len,
+        let (inner, is_padded) = match inner {
+            Inner::Elems(vectors) => (vectors * products.lanes, false),
+            Inner::Values(len) => (len, false),
+            Inner::Padded(len) => (len, !len.is_multiple_of(products.lanes)),
         };
-        let form = Form { rows, cols, inner, kind, adds, is_of_elems };
+        let form = Form { rows, cols, inner, kind, adds, is_padded, is_of_elems };
         let (routine, block_rows) = ((products.lines)(form), form.block_rows());
         let entry = |(first, matrix, turn, row, _): (usize, &&Matrix, usize, usize, usize)| {
             let row = (first + row).min(rows - 1);
@@ -164,10 +172,17 @@ impl<T: Scalar> Table<T> {
         }
     }
 
-    /// The arrays must have room for so many of `outer`, and be apart. Only a sum reads the second input.
+    /// The arrays must have room for so many of `outer`, and be apart. A sum's second input is so far from its first.
     #[inline]
-    pub unsafe fn apply(&self, outer: usize, inputs: [*const T; 2], output: *mut T, ahead: &mut Lookahead) {
+    pub unsafe fn apply(
+        &self,
+        outer: usize,
+        input: *const T,
+        to_second: isize,
+        output: *mut T,
+        ahead: &mut Lookahead,
+    ) {
         // SAFETY: the routine is this table's.
-        unsafe { (self.routine.run)(self, outer, inputs, output, ahead) }
+        unsafe { (self.routine.run)(self, outer, input, to_second, output, ahead) }
     }
 }

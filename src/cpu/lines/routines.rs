@@ -40,7 +40,10 @@ pub(in crate::cpu) fn select<V: Lanes>(form: Form) -> Routine<V::Scalar> {
         with_const!(form.cols, K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => {
             in_a_basis!(K + 1, false => Even, Odd);
             in_a_basis!(K, false => Even, Odd, Sum);
-            in_a_basis!(K, true => Odd);
+            // Those of a collocated gradient.
+            unrolled!(K, BARE_ROWS_Y, false => Odd);
+            unrolled!(K, BARE_ROWS_Y, true => Odd);
+            unrolled!(K, ROWS_Z, true => Odd);
             in_a_basis!(K - 1, false => Even, Sum);
             in_an_operator!(K + 1, false => Even);
             in_an_operator!(K, false => Even);
@@ -58,23 +61,29 @@ const ELEMS_X: u8 = 0;
 const ELEMS_Y: u8 = 1;
 const ELEMS_Z: u8 = 2;
 const ROWS_Y: u8 = 3;
-const ROWS_Z: u8 = 4;
+const BARE_ROWS_Y: u8 = 4;
+const ROWS_Z: u8 = 5;
 
 const fn form_of<V: Lanes>([rows, cols]: [usize; 2], kind: u8, way: u8, adds: bool) -> Form {
-    let inner = if way < ROWS_Y { V::LEN * rows.pow(way as u32) } else { rows.pow((way - ELEMS_Z) as u32) };
-    Form { rows, cols, inner, kind: Kind::ALL[kind as usize], adds, is_of_elems: way < ROWS_Y }
+    let inner = match way {
+        ROWS_Y | BARE_ROWS_Y => rows,
+        ROWS_Z => rows * rows,
+        axis => V::LEN * rows.pow(axis as u32),
+    };
+    let is_padded = way == ROWS_Y && !inner.is_multiple_of(V::LEN);
+    Form { rows, cols, inner, kind: Kind::ALL[kind as usize], adds, is_padded, is_of_elems: way < ROWS_Y }
 }
 
 /// Whether a basis has unrolled routines for a row of this length. Shorter ones get narrower vectors.
-pub(in crate::cpu) const fn is_usual_row<V: Lanes>(len: usize) -> bool {
+pub(super) const fn is_usual_row<V: Lanes>(len: usize) -> bool {
     len > 1 && len < 12 && (2 * len > V::LEN || size_of::<V>() <= 32)
 }
 
 const fn is_used<V: Lanes>(rows: usize, way: u8) -> bool {
-    if way == ROWS_Y {
-        is_usual_row::<V>(rows)
-    } else {
-        rows > 1 && rows < 12 && (way != ROWS_Z || rows * rows >= V::LEN)
+    match way {
+        ROWS_Y => is_usual_row::<V>(rows),
+        BARE_ROWS_Y => rows >= V::LEN,
+        _ => rows > 1 && rows < 12 && (way != ROWS_Z || rows * rows >= V::LEN),
     }
 }
 
@@ -117,7 +126,8 @@ unsafe fn multiply<
 >(
     table: &Table<V::Scalar>,
     outer: usize,
-    [input, second]: [*const V::Scalar; 2],
+    input: *const V::Scalar,
+    to_second: isize,
     output: *mut V::Scalar,
     ahead: &mut Lookahead,
 ) {
@@ -137,17 +147,24 @@ unsafe fn multiply<
             );
             let (last, mut ahead, mut index) = (inner.saturating_sub(V::LEN), ahead.stepper(), 0);
             while index < outer {
-                let mut start = 0;
+                let (mut start, mut place) = (0, 0);
                 loop {
-                    let from = index * cols * inner + start;
+                    let along = if form.is_padded { inner.next_multiple_of(V::LEN) } else { inner };
+                    let from = input.add(index * cols * along + if form.is_padded { place } else { start });
                     let to = output.add(index * rows * inner + start);
                     let share = table.ramp.as_ptr().add(MAX_LANES - start.wrapping_neg() % V::LEN);
                     let (mut next, mut first) = (0, 0);
                     while first < form.kind.kept_rows(rows) {
                         let (mut even, mut odd) = ([[V::zero(); 1]; R], [[V::zero(); 1]; R]);
-                        fold(form, (&entries, &mut next), input.add(from), [&mut even, &mut odd], ROWS > 0);
+                        fold(form, (&entries, &mut next), (from, along), [&mut even, &mut odd], ROWS > 0);
                         if const { ROWS == 0 || KIND == Kind::Sum as u8 } && form.kind.is_sum() {
-                            fold(form, (&entries, &mut next), second.add(from), [&mut odd, &mut even], false);
+                            fold(
+                                form,
+                                (&entries, &mut next),
+                                (from.offset(to_second), along),
+                                [&mut odd, &mut even],
+                                false,
+                            );
                         }
                         unfold(form, first, [even, odd], to, share);
                         first += R;
@@ -160,7 +177,8 @@ unsafe fn multiply<
                     if start == last {
                         break;
                     }
-                    start = if start + V::LEN < last || inner % V::LEN == 0 { start + V::LEN } else { last };
+                    place += V::LEN;
+                    start = if place < last || inner % V::LEN == 0 { place } else { last };
                 }
                 index += 1;
             }
@@ -208,9 +226,9 @@ impl<V: Lanes> Entries<V> {
 /// Adds a block's products with a line, and passes the block's entries.
 #[inline(always)]
 unsafe fn fold<V: Lanes, const R: usize>(
-    Form { cols, inner, kind, .. }: Form,
+    Form { cols, kind, .. }: Form,
     (entries, next): (&Entries<V>, &mut usize),
-    line: *const V::Scalar,
+    (line, along): (*const V::Scalar, usize),
     [of_sums, of_differences]: [&mut Half<V, R>; 2],
     is_first: bool,
 ) {
@@ -222,14 +240,14 @@ unsafe fn fold<V: Lanes, const R: usize>(
         });
         let mut k = 0;
         while k < cols / 2 {
-            let (near, far) = (V::load(line.add(k * inner)), V::load(line.add((cols - 1 - k) * inner)));
+            let (near, far) = (V::load(line.add(k * along)), V::load(line.add((cols - 1 - k) * along)));
             let (near, far) = if kind.is_folded() { (near + far, near - far) } else { (near, far) };
             add_column(of_sums, is_first && k == 0, near);
             add_column(of_differences, is_first && k == 0, far);
             k += 1;
         }
         if cols % 2 == 1 {
-            add_column(of_sums, false, V::load(line.add(k * inner)));
+            add_column(of_sums, false, V::load(line.add(k * along)));
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The geometry at a tile's points: from reference derivatives to what the physics takes, and from its terms back.
 
+use std::marker::PhantomData;
+
 use super::value_weight;
 use crate::cpu::contraction::with_const;
-use crate::cpu::lookahead::Lookahead;
+use crate::cpu::lookahead::{Lookahead, Stepper};
 use crate::cpu::number::Numeric;
 use crate::cpu::simd::{Vector, align_stack};
 use crate::math::algebra::{each, with_dim};
 use crate::physics::{Factors, Frame, GeometryForm, MAX_FACTORS};
-use crate::spec::Scalar;
 
 /// The trilinear form's in 3D.
 const MAX_VALUES: usize = 21;
@@ -56,20 +57,17 @@ unsafe fn stored<V: Vector, const D: usize, const F: usize>(tile: &Tile<V::Scala
     V::vectorize(
         #[inline(always)]
         move || unsafe {
-            let (tile, mut ahead, len) = (*tile, ahead.stepper(), Factors::ALL[F].len(D));
+            let (mut walk, len) = (Walk::<V, D, F>::new(tile, ahead), Factors::ALL[F].len(D));
+            let group_len = walk.num_points * V::LEN;
             for group in 0..tile.groups {
-                for point in 0..tile.num_points::<D>() {
-                    let values = tile.values::<V, MAX_FACTORS>(
-                        group * len * tile.num_points::<D>() + point,
-                        len,
-                        tile.num_points::<D>(),
-                    );
-                    tile.finish::<V, D, F>(
-                        group,
-                        point,
+                let (kept, field) =
+                    (tile.kept.add(group * len * group_len), tile.field.add(group * group_len));
+                for first in (0..walk.num_points).map(|point| point * V::LEN) {
+                    let values = load::<V, MAX_FACTORS>(kept.add(first), len, group_len);
+                    walk.visit(
+                        field.add(first),
                         &Frame::from_factors(Factors::ALL[F], &values, Numeric::from(1.0)),
                     );
-                    ahead.step::<false>(value_weight(size_of::<V>()));
                 }
             }
         },
@@ -81,16 +79,16 @@ unsafe fn affine<V: Vector, const D: usize, const F: usize>(tile: &Tile<V::Scala
     V::vectorize(
         #[inline(always)]
         move || unsafe {
-            let (tile, mut ahead) = (*tile, ahead.stepper());
+            let (mut walk, mut field, places) = (Walk::<V, D, F>::new(tile, ahead), tile.field, tile.places);
             for group in 0..tile.groups {
-                let values = Frame::<_, D>::affine_factors(
-                    Factors::ALL[F],
-                    &tile.values::<V, 9>(group * D * D, D * D, 1),
-                );
-                for point in 0..tile.num_points::<D>() {
-                    let frame = Frame::from_factors(Factors::ALL[F], &values, tile.place::<V, D>(point, D));
-                    tile.finish::<V, D, F>(group, point, &frame);
-                    ahead.step::<false>(value_weight(size_of::<V>()));
+                let jacobian = load::<V, 9>(tile.kept.add(group * D * D * V::LEN), D * D, V::LEN);
+                let values = Frame::<_, D>::affine_factors(Factors::ALL[F], &jacobian);
+                for place in places.chunks_exact(1 + D) {
+                    walk.visit(
+                        field,
+                        &Frame::from_factors(Factors::ALL[F], &values, Numeric(V::splat(place[D]))),
+                    );
+                    field = field.add(V::LEN);
                 }
             }
         },
@@ -107,27 +105,28 @@ unsafe fn trilinear<V: Vector, const D: usize, const F: usize>(
         #[inline(always)]
         move || unsafe {
             align_stack();
-            let (tile, mut ahead, len) =
-                (*tile, ahead.stepper(), GeometryForm::Trilinear.len(Factors::ALL[F], D));
-            let num_lines = tile.q.pow(D as u32 - 1);
+            let (mut walk, len) =
+                (Walk::<V, D, F>::new(tile, ahead), GeometryForm::Trilinear.len(Factors::ALL[F], D));
+            let (num_lines, places) = (tile.q.pow(D as u32 - 1), tile.places.as_ptr_range());
             for group in 0..tile.groups {
-                let values = tile.values::<V, MAX_VALUES>(group * len, len, 1);
+                let values = load::<V, MAX_VALUES>(tile.kept.add(group * len * V::LEN), len, V::LEN);
+                let first = tile.field.add(group * walk.num_points * V::LEN);
                 for line in 0..num_lines {
-                    let (mut point, mut coords) = (line, each!(|axis| tile.place::<V, D>(line, axis)));
-                    while point < tile.num_points::<D>() {
-                        coords[D - 1] = tile.place::<V, D>(point, D - 1);
+                    let (mut field, mut place) = (first.add(line * V::LEN), places.start.add(line * (1 + D)));
+                    let mut coords = each!(|axis| Numeric(V::splat(*place.add(axis))));
+                    loop {
+                        coords[D - 1] = Numeric(V::splat(*place.add(D - 1)));
+                        let weight = Numeric(V::splat(*place.add(D)));
                         let frame = match const { F == Factors::Volume as usize } {
-                            true => Frame::trilinear_volume(&values, coords, tile.place::<V, D>(point, D)),
-                            false => Frame::trilinear(
-                                Factors::ALL[F],
-                                &values,
-                                coords,
-                                tile.place::<V, D>(point, D),
-                            ),
+                            true => Frame::trilinear_volume(&values, coords, weight),
+                            false => Frame::trilinear(Factors::ALL[F], &values, coords, weight),
                         };
-                        tile.finish::<V, D, F>(group, point, &frame);
-                        ahead.step::<false>(value_weight(size_of::<V>()));
-                        point += num_lines;
+                        walk.visit(field, &frame);
+                        (field, place) =
+                            (field.wrapping_add(num_lines * V::LEN), place.wrapping_add(num_lines * (1 + D)));
+                        if place >= places.end {
+                            break;
+                        }
                     }
                 }
             }
@@ -135,54 +134,56 @@ unsafe fn trilinear<V: Vector, const D: usize, const F: usize>(
     );
 }
 
-impl<T: Scalar> Tile<'_, T> {
+/// So many vectors, of which each starts so many values after the last.
+#[inline(always)]
+unsafe fn load<V: Vector, const ROOM: usize>(
+    first: *const V::Scalar,
+    len: usize,
+    stride: usize,
+) -> [Numeric<V>; ROOM] {
+    let mut values = [Numeric(V::zero()); ROOM];
+    for (index, value) in values[..len].iter_mut().enumerate() {
+        // SAFETY: the caller vouches for them.
+        value.0 = unsafe { V::load(first.add(index * stride)) };
+    }
+    values
+}
+
+/// What a loop over a tile's points keeps in registers.
+struct Walk<'a, 'b, V, const D: usize, const F: usize> {
+    num_points: usize,
+    stride: usize,
+    /// From a point's first component to its last.
+    span: usize,
+    steps: Steps,
+    ahead: Stepper<'a, 'b>,
+    vector: PhantomData<V>,
+}
+
+impl<'a, 'b, V: Vector, const D: usize, const F: usize> Walk<'a, 'b, V, D, F> {
     #[inline(always)]
-    fn num_points<const D: usize>(&self) -> usize {
-        self.places.len() / (1 + D)
+    fn new(
+        &Tile { stride, num_comp, places, steps, .. }: &Tile<V::Scalar>,
+        ahead: &'a mut Lookahead<'b>,
+    ) -> Self {
+        let (num_points, span) = (places.len() / (1 + D), (num_comp - 1) * (1 + D) * stride);
+        Self { num_points, stride, span, steps, ahead: ahead.stepper(), vector: PhantomData }
     }
 
-    /// A point's coordinate, or after those its weight.
+    /// Takes the steps for each component at one point, which has this place in the first.
     #[inline(always)]
-    unsafe fn place<V: Vector<Scalar = T>, const D: usize>(&self, point: usize, index: usize) -> Numeric<V> {
-        // SAFETY: the caller names one of the points.
-        Numeric(V::splat(*unsafe { self.places.get_unchecked(point * (1 + D) + index) }))
-    }
-
-    /// So many of the vectors that are kept.
-    #[inline(always)]
-    unsafe fn values<V: Vector<Scalar = T>, const ROOM: usize>(
-        &self,
-        first: usize,
-        len: usize,
-        stride: usize,
-    ) -> [Numeric<V>; ROOM] {
-        let mut values = [Numeric(V::zero()); ROOM];
-        for (index, value) in values[..len].iter_mut().enumerate() {
-            // SAFETY: the caller vouches for them.
-            value.0 = unsafe { V::load(self.kept.add((first + index * stride) * V::LEN)) };
-        }
-        values
-    }
-
-    /// Takes the steps for each component at one point.
-    #[inline(always)]
-    unsafe fn finish<V: Vector<Scalar = T>, const D: usize, const F: usize>(
-        &self,
-        group: usize,
-        point: usize,
-        frame: &Frame<Numeric<V>, D>,
-    ) {
-        let mut comp = self.field.wrapping_add((group * self.num_points::<D>() + point) * V::LEN);
-        let end = comp.wrapping_add(self.num_comp * (1 + D) * self.stride);
+    unsafe fn visit(&mut self, field: *mut V::Scalar, frame: &Frame<Numeric<V>, D>) {
+        let mut offset = 0;
         // In this form it is not unrolled, which would slow a single component.
         loop {
             // SAFETY: the caller names a point of the tile.
-            unsafe { apply::<V, D>(frame, Factors::ALL[F], self.steps, comp, self.stride) };
-            comp = comp.wrapping_add((1 + D) * self.stride);
-            if comp >= end {
-                return;
+            unsafe { apply::<V, D>(frame, Factors::ALL[F], self.steps, field.add(offset), self.stride) };
+            if offset == self.span {
+                break;
             }
+            offset += (1 + D) * self.stride;
         }
+        self.ahead.step::<false>(value_weight(size_of::<V>()));
     }
 }
 

@@ -133,7 +133,7 @@ impl<T: Scalar> Sweeps<T> {
     pub unsafe fn run(&self, buffers: Buffers<T>, groups: usize, ahead: &mut Lookahead) {
         for &Pass { ref table, from, to, outer } in &self.passes {
             // SAFETY: no pass has the same buffer twice.
-            unsafe { table.apply(groups * outer, [buffers.at(from); 2], buffers.at(to), ahead) };
+            unsafe { table.apply(groups * outer, buffers.at(from), 0, buffers.at(to), ahead) };
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::value_weight;
 use crate::cpu::contraction::inlined;
-use crate::cpu::lookahead::{Lookahead, Stepper};
+use crate::cpu::lookahead::Lookahead;
 use crate::cpu::simd::Vector;
 use crate::spec::RestrictionShape;
 
@@ -58,7 +58,7 @@ impl Runs {
             node += 1 + usize::from(is_pair);
         }
         // A pair may overlap one at the other end of a neighbour's line. Reading it soon after that was written would stall.
-        runs.pairs.sort_by_key(|&node| node as usize % line_len);
+        runs.pairs.sort_by_key(|&node| node as usize % line_len + 2 >= line_len);
         runs
     }
 }
@@ -75,22 +75,21 @@ pub(in crate::cpu) unsafe fn gather<V: Vector>(
 ) {
     let vector = vector.wrapping_add(part.start);
     // SAFETY: the offsets have been checked.
-    let read = inlined!(move |place: usize, unknown: Option<usize>| unsafe {
+    let read = inlined!(move |place: *mut V::Scalar, unknown: Option<usize>| unsafe {
         // Even a spare lane gets a value, since what it held might be slow to compute with.
-        *tile.add(place) = unknown.map_or(V::Scalar::default(), |unknown| *vector.add(unknown));
+        *place = unknown.map_or(V::Scalar::default(), |unknown| *vector.add(unknown));
     });
     // SAFETY: as above.
-    let read_pairs = inlined!(move |place: usize, offsets: Column| unsafe {
-        let mut both = [V::zero(); 2];
-        for lane in 0..V::LEN {
-            let pair = vector.add(offsets.of(lane)).cast::<[V::Scalar; 2]>();
-            both.as_mut_ptr().cast::<[V::Scalar; 2]>().add(lane).write(*pair);
+    let read_pairs = inlined!(move |places: *mut V::Scalar, offsets: Column| unsafe {
+        for lane in (0..V::LEN).step_by(2) {
+            let ([a, b], [c, d]) = (
+                *vector.add(offsets.of(lane)).cast::<[V::Scalar; 2]>(),
+                *vector.add(offsets.of(lane + 1)).cast::<[V::Scalar; 2]>(),
+            );
+            (*places.add(lane).cast(), *places.add(V::LEN + lane).cast()) = ([a, c], [b, d]);
         }
-        let [first, second] = V::unzip(both);
-        first.store(tile.add(place));
-        second.store(tile.add(place + V::LEN));
     });
-    part.for_each::<V>(runs, ahead, read, read_pairs);
+    part.for_each::<V>((runs, tile), ahead, read, read_pairs);
 }
 
 /// No other thread may have these nodes.
@@ -102,22 +101,26 @@ pub(in crate::cpu) unsafe fn scatter<V: Vector>(
     ahead: &mut Lookahead,
 ) {
     let vector = vector.wrapping_add(part.start);
-    let add = inlined!(move |place: usize, unknown: Option<usize>| {
+    let add = inlined!(move |place: *mut V::Scalar, unknown: Option<usize>| {
         if let Some(unknown) = unknown {
             // SAFETY: the offsets have been checked.
-            unsafe { *vector.add(unknown) += *tile.add(place) };
+            unsafe { *vector.add(unknown) += *place };
         }
     });
     // SAFETY: as above.
-    let add_pairs = inlined!(move |place: usize, offsets: Column| unsafe {
-        let both = V::zip([V::load(tile.add(place)), V::load(tile.add(place + V::LEN))]);
-        for lane in 0..V::LEN {
-            let pair = vector.add(offsets.of(lane)).cast::<[V::Scalar; 2]>();
-            let ([a, b], [c, d]) = (*pair, *both.as_ptr().cast::<[V::Scalar; 2]>().add(lane));
-            *pair = [a + c, b + d];
+    let add_pairs = inlined!(move |places: *mut V::Scalar, offsets: Column| unsafe {
+        for lane in (0..V::LEN).step_by(2) {
+            let ([a, c], [b, d]) = (
+                *places.add(lane).cast::<[V::Scalar; 2]>(),
+                *places.add(V::LEN + lane).cast::<[V::Scalar; 2]>(),
+            );
+            for (lane, [first, second]) in [(lane, [a, b]), (lane + 1, [c, d])] {
+                let pair = vector.add(offsets.of(lane)).cast::<[V::Scalar; 2]>();
+                *pair = [(*pair)[0] + first, (*pair)[1] + second];
+            }
         }
     });
-    part.for_each::<V>(runs, ahead, add, add_pairs);
+    part.for_each::<V>((runs, tile.cast_mut()), ahead, add, add_pairs);
 }
 
 /// One node's offsets in a group that has all of its lanes, and none that is negative.
@@ -140,74 +143,78 @@ impl Part<'_> {
     #[inline(always)]
     fn for_each<V: Vector>(
         &self,
-        runs: &Runs,
+        (Runs { pairs, singles }, tile): (&Runs, *mut V::Scalar),
         ahead: &mut Lookahead,
-        visit: impl Fn(usize, Option<usize>),
-        visit_pairs: impl Fn(usize, Column),
+        visit: impl Fn(*mut V::Scalar, Option<usize>) + Copy,
+        visit_pairs: impl Fn(*mut V::Scalar, Column) + Copy,
+    ) {
+        let Self { offsets, elem_nodes, node_stride, .. } = *self;
+        for (index, offsets) in offsets.chunks(V::LEN * elem_nodes).enumerate() {
+            let group =
+                Group::<V> { places: tile.wrapping_add(index * elem_nodes * V::LEN), offsets, elem_nodes };
+            let unchecked = |node_stride: usize| {
+                inlined!(move |places: *mut V::Scalar, offsets: Column| {
+                    for lane in 0..V::LEN {
+                        // SAFETY: the group is whole.
+                        visit(places.wrapping_add(lane), Some(unsafe { offsets.of(lane) } * node_stride));
+                    }
+                })
+            };
+            if group.is_whole() {
+                group.in_steps::<2>(pairs, ahead, visit_pairs);
+                group.in_steps::<1>(singles, ahead, unchecked(node_stride));
+                continue;
+            }
+            let mut ahead = ahead.stepper();
+            for node in 0..elem_nodes {
+                for lane in 0..V::LEN {
+                    let offset = offsets
+                        .get(lane * elem_nodes + node)
+                        .and_then(|&offset| usize::try_from(offset).ok());
+                    visit(
+                        group.places.wrapping_add(node * V::LEN + lane),
+                        offset.map(|offset| offset * node_stride),
+                    );
+                }
+                ahead.step::<false>(value_weight(size_of::<V>()));
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Group<'a, V: Vector> {
+    places: *mut V::Scalar,
+    offsets: &'a [i32],
+    elem_nodes: usize,
+}
+
+impl<V: Vector> Group<'_, V> {
+    /// Most are, and need no test for each value.
+    #[inline(always)]
+    fn is_whole(self) -> bool {
+        let signs = V::vectorize(inlined!(|| self.offsets.iter().fold(0, |signs, offset| signs | offset)));
+        signs >= 0 && self.offsets.len() == V::LEN * self.elem_nodes
+    }
+
+    /// For runs of LEN nodes. As a function of its own, the loop has registers for all of its strides.
+    #[inline(always)]
+    fn in_steps<const LEN: usize>(
+        self,
+        runs: &[u32],
+        ahead: &mut Lookahead,
+        visit: impl Fn(*mut V::Scalar, Column),
     ) {
         V::vectorize(
             #[inline(always)]
             move || {
-                let (Self { offsets, elem_nodes, node_stride, .. }, mut ahead) = (*self, ahead.stepper());
-                let weight = value_weight(size_of::<V>());
-                for (index, group) in offsets.chunks(V::LEN * elem_nodes).enumerate() {
-                    let place = |node: usize| (index * elem_nodes + node) * V::LEN;
-                    let column =
-                        |node: usize| Column { first: group.as_ptr().wrapping_add(node), stride: elem_nodes };
-                    // Most groups need no test for each value.
-                    let is_whole = group.len() == V::LEN * elem_nodes
-                        && group.iter().fold(0, |signs, offset| signs | offset) >= 0;
-                    let checked = inlined!(|node: usize| {
-                        for lane in 0..V::LEN {
-                            let offset = group
-                                .get(lane * elem_nodes + node)
-                                .and_then(|&offset| usize::try_from(offset).ok());
-                            visit(place(node) + lane, offset.map(|offset| offset * node_stride));
-                        }
-                    });
-                    let unchecked = inlined!(|node: usize, node_stride: usize| {
-                        for lane in 0..V::LEN {
-                            // SAFETY: the group is whole.
-                            visit(place(node) + lane, Some(unsafe { column(node).of(lane) } * node_stride));
-                        }
-                    });
-                    if is_whole {
-                        in_steps(
-                            &runs.pairs,
-                            (&mut ahead, 2 * weight),
-                            inlined!(|node| visit_pairs(place(node), column(node))),
-                        );
-                    } else {
-                        in_steps(
-                            &runs.pairs,
-                            (&mut ahead, 2 * weight),
-                            inlined!(|node| {
-                                checked(node);
-                                checked(node + 1)
-                            }),
-                        );
-                    }
-                    match (is_whole, node_stride) {
-                        (true, 1) => {
-                            in_steps(&runs.singles, (&mut ahead, weight), inlined!(|node| unchecked(node, 1)))
-                        }
-                        (true, _) => in_steps(
-                            &runs.singles,
-                            (&mut ahead, weight),
-                            inlined!(|node| unchecked(node, node_stride)),
-                        ),
-                        (false, _) => in_steps(&runs.singles, (&mut ahead, weight), checked),
-                    }
+                let (Self { places, offsets, elem_nodes }, mut ahead) = (self, ahead.stepper());
+                for node in runs.iter().map(|&node| node as usize) {
+                    let column = Column { first: offsets.as_ptr().wrapping_add(node), stride: elem_nodes };
+                    visit(places.wrapping_add(node * V::LEN), column);
+                    ahead.step::<false>(LEN * value_weight(size_of::<V>()));
                 }
             },
         );
-    }
-}
-
-#[inline(always)]
-fn in_steps(nodes: &[u32], (ahead, weight): (&mut Stepper, usize), visit: impl Fn(usize)) {
-    for &node in nodes {
-        visit(node as usize);
-        ahead.step::<false>(weight);
     }
 }

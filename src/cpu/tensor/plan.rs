@@ -4,9 +4,9 @@
 //! lies between the sweeps is only as large as an element, which stays in the first level of the cache.
 
 use crate::cpu::Cpu;
+use crate::cpu::lines::along_x::AlongX;
 use crate::cpu::lines::{Inner, Matrices, Table};
 use crate::cpu::lookahead::Lookahead;
-use crate::cpu::products::{COLUMN_STEP, Columns, Panels};
 use crate::cpu::schedule::Schedule;
 use crate::cpu::scratch::buffer_stride;
 use crate::spec::{Eval, Factorization, Scalar, TensorSpec, TensorTables};
@@ -47,8 +47,7 @@ pub(super) enum Place {
 }
 
 enum Product<T> {
-    /// With its columns and its rows.
-    AlongX(Panels<T>, [usize; 2]),
+    AlongX(AlongX<T>),
     Across(Table<T>),
 }
 
@@ -64,11 +63,20 @@ impl<T: Scalar> Plan<T> {
 
         let matrices = [Eval::Interp, Eval::Grad].map(|table| tables.oriented(table, direction));
         let both = Matrices::Sum(matrices.each_ref());
+        // Only in a buffer may a vector be longer than a row.
+        let (is_padded, wide) =
+            (shape.dim > 1 && !is_collocated, rows.next_power_of_two().max(MIN_SPILL_BYTES / size_of::<T>()));
+        let for_rows =
+            cpu.products::<T>(if is_padded && shape.dim == 3 && both.can_spill() { wide } else { rows });
+        let row_len = if is_padded { rows.next_multiple_of(for_rows.lanes) } else { rows };
         let item_len = shape.num_nodes().max(shape.num_points());
-        let tile_items = (BUFFER_BYTES / (item_len * size_of::<T>())).max(1);
-        let buffer_stride = buffer_stride::<T>(tile_items * item_len);
+        let tile_items = (std::env::var("TB").map_or(BUFFER_BYTES, |v| v.parse().unwrap())
+            / (item_len * size_of::<T>()))
+        .max(1);
+        let buffer_stride =
+            buffer_stride::<T>(tile_items * item_len.max(cols.pow(shape.dim as u32 - 1) * row_len));
 
-        let (mut passes, mut weight, mut done) = (Vec::new(), 0, 0);
+        let (mut passes, mut weight, mut done) = (Vec::new(), 0.0, 0);
         // The two terms of a sum are one pass.
         for terms in schedule.passes.chunk_by(|_, next| next.adds && !is_collocated) {
             // A buffer stands for the input until it is first written, and for the output once it has last been cleared.
@@ -83,37 +91,46 @@ impl<T: Scalar> Plan<T> {
             let to = slot.map_or(Place::Buffer(pass.to), |slot| Place::Array(output_dirs[slot]));
 
             let (outer, inner) = (cols.pow((shape.dim - 1 - pass.axis) as u32), rows.pow(pass.axis as u32));
-            // Only in a buffer may a vector be longer than a row.
-            let spills = slot.is_none() && pass.axis < 2 && (pass.axis == 0 || both.can_spill());
-            let room =
-                if spills { rows.next_power_of_two().max(MIN_SPILL_BYTES / size_of::<T>()) } else { rows };
             let matrix = &matrices[pass.table as usize];
-            let product = if pass.axis == 0 {
-                let (products, entry) = (cpu.products::<T>(room), |row, col| matrix.at(row, col));
-                let panels = Panels::new(products, [rows, cols], shape.dim > 1, &entry);
-                weight += tile_items * outer * panels.weight / COLUMN_STEP;
-                Product::AlongX(panels, [cols, rows])
-            } else {
-                let matrices =
-                    if terms.len() > 1 { both } else { Matrices::One(matrix, pass.table.parity()) };
-                let products = cpu.products(inner.max(room));
-                let table = Table::new(products, matrices, Inner::Values(inner), pass.adds);
-                weight += tile_items * outer * table.weight;
-                Product::Across(table)
+            let matrices = if terms.len() > 1 { both } else { Matrices::One(matrix, pass.table.parity()) };
+            let across = |products, inner| Product::Across(Table::new(products, matrices, inner, pass.adds));
+            let (product, lens) = match pass.axis {
+                0 => {
+                    (Product::AlongX(AlongX::new(for_rows, matrix, row_len, shape.dim > 1)), [cols, row_len])
+                }
+                1 if is_padded => (across(for_rows, Inner::Padded(rows)), [cols * row_len, rows * rows]),
+                _ => (across(cpu.products(inner), Inner::Values(inner)), [cols * inner, rows * inner]),
             };
+            weight += (tile_items * outer) as f64 * product.weight();
             passes.push(Pass {
                 from,
                 to_second: (terms[terms.len() - 1].from as isize - pass.from as isize)
                     * buffer_stride as isize,
                 to,
                 is_final: after.iter().all(|other| other.to != pass.to),
-                lens: [cols, rows].map(|len| outer * len * inner),
+                lens: lens.map(|len| outer * len),
                 outer,
                 product,
             });
             done += terms.len();
         }
-        Self { passes, tile_items, num_buffers: schedule.num_buffers(), buffer_stride, weight }
+        Self {
+            passes,
+            tile_items,
+            num_buffers: schedule.num_buffers(),
+            buffer_stride,
+            weight: weight as usize,
+        }
+    }
+}
+
+impl<T> Product<T> {
+    /// Of the lookahead's steps, for one of a pass's `outer`.
+    fn weight(&self) -> f64 {
+        match self {
+            Self::AlongX(table) => table.weight,
+            Self::Across(table) => table.weight as f64,
+        }
     }
 }
 
@@ -125,22 +142,8 @@ impl<T: Scalar> Pass<T> {
         // SAFETY: the caller vouches for the arrays, and only a pass to a buffer spills.
         unsafe {
             match self.product {
-                Product::Across(ref table) => {
-                    table.apply(count, [input, input.offset(self.to_second)], output, ahead)
-                }
-                Product::AlongX(ref panels, [cols, rows]) => {
-                    let columns = Columns {
-                        count,
-                        input,
-                        input_stride: cols,
-                        num_slices: 1,
-                        slice_len: cols,
-                        slice_stride: 0,
-                        output,
-                        output_stride: rows,
-                    };
-                    panels.apply(&columns, ahead);
-                }
+                Product::Across(ref table) => table.apply(count, input, self.to_second, output, ahead),
+                Product::AlongX(ref table) => table.apply(count, input, output, ahead),
             }
         }
     }
