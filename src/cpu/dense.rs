@@ -43,6 +43,7 @@ impl<T: Scalar> DenseKernel<T> {
             update: spec.update,
             weight,
             writes_late: false,
+            spills: false,
             nanos: moving::<T>(num_inputs + num_outputs + num_inputs * num_outputs / 6),
         };
         Self { spec: *spec, tables, tiling }

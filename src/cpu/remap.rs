@@ -47,7 +47,7 @@ pub(crate) struct Remapper<T> {
 
 impl<T> Remapper<T> {
     pub fn new(columns: Columns<T>, num_elem: usize) -> Self {
-        Self { colours: Colours::new(&columns.elems, 1, num_elem), columns }
+        Self { colours: Colours::new(&columns.elems, 1, num_elem, 8 * TILE), columns }
     }
 }
 

@@ -50,7 +50,7 @@ impl Threads {
         self.split_array((array, 1), moving::<T>(1), |_, part| part.fill(value));
     }
 
-    /// The threads stay awake between the work's splits.
+    /// For work that takes roughly so many nanoseconds, and shares itself out.
     pub(super) fn assemble(self, nanos: f64, work: &(dyn Fn(Team) + Sync)) {
         // While a rayon worker waits, it takes on other jobs, and one of those might want a lock that this call holds.
         let is_shared = self.0 > 1 && nanos >= MIN_SHARED_NANOS && rayon::current_thread_index().is_none();
@@ -66,8 +66,23 @@ impl Team {
         self.0 == 1
     }
 
+    /// Once for each thread, but at most so often.
+    pub fn repeat(self, most: usize, work: &(dyn Fn() + Sync)) {
+        (0..self.0.min(most)).into_par_iter().with_max_len(1).for_each(|_| work());
+    }
+
+    /// Side by side if they take roughly so many nanoseconds together, and that is enough.
+    pub fn join(self, nanos: f64, mut first: impl FnMut() + Send, mut second: impl FnMut() + Send) {
+        if self.is_alone() || nanos < 2.0 * MIN_PART_NANOS {
+            first();
+            second();
+        } else {
+            rayon::join(first, second);
+        }
+    }
+
     /// As [`Threads::split`].
-    pub fn split(self, len: usize, nanos_each: f64, work: Work) {
+    fn split(self, len: usize, nanos_each: f64, work: Work) {
         if self.is_alone() {
             return work(0..len);
         }

@@ -45,6 +45,8 @@ pub(super) struct Tiling {
     pub weight: usize,
     /// Whether most of a tile's work comes before its first output.
     pub writes_late: bool,
+    /// Whether it writes up to a vector past a tile's output.
+    pub spills: bool,
     /// That an item takes, roughly.
     pub nanos: f64,
 }
@@ -101,10 +103,10 @@ impl Tiling {
             output: Shared::new(output),
             pace: Pace::new(MAX_SLICES, bytes(from) + if streams { 0 } else { bytes(to) }, self.weight),
             streams,
-            deliver: if self.update == Update::Add {
-                Some(engine.add)
-            } else {
-                streams.then_some(engine.stream)
+            deliver: match self.update {
+                Update::Add => Some(engine.add),
+                _ if streams => Some(engine.stream),
+                _ => self.spills.then_some(std::ptr::copy_nonoverlapping),
             },
         };
         let (num_tiles, nanos) =

@@ -71,9 +71,7 @@ impl Offsets {
 
     /// For the CPU.
     pub(super) fn colours(&self) -> &cpu::Colours {
-        self.colours.get_or_init(|| {
-            cpu::Colours::new(self.values.view().on_host(), self.shape.elem_nodes, self.shape.num_nodes)
-        })
+        self.colours.get_or_init(|| cpu::Colours::of_mesh(&self.shape, self.values.view().on_host()))
     }
 
     pub fn apply<T: Scalar>(

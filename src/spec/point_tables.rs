@@ -125,7 +125,7 @@ impl PointTables {
         let Some(fit) = &self.fit else { return self.lagrange::<N, SLOPES>(x, values, slopes) };
         let (mut anchored, p) = ([[N::from(0.0); MAX_POINTS_1D]; 2], self.node_factors.len());
         let [anchored_values, anchored_slopes] = &mut anchored;
-        self.lagrange::<N, SLOPES>(x, anchored_values, anchored_slopes);
+        self.lagrange::<N, SLOPES>(x, &mut anchored_values[..self.rates.len()], anchored_slopes);
         for (results, anchored) in [values, slopes].into_iter().zip(&anchored) {
             for (i, result) in results.iter_mut().enumerate() {
                 *result = N::from(0.0);
@@ -136,11 +136,17 @@ impl PointTables {
         }
     }
 
-    /// Each polynomial is the product of the factors before its anchor, times that of those after it.
+    /// Whether the basis's functions are those of [`lagrange`](Self::lagrange).
+    #[inline]
+    pub fn are_anchored(&self) -> bool {
+        self.fit.is_none()
+    }
+
+    /// There is a value for each anchor. Its polynomial is the product of the factors before it, times that of those after it.
     #[inline(always)]
-    fn lagrange<N: Number, const SLOPES: bool>(&self, x: N, values: &mut [N], slopes: &mut [N]) {
-        let (count, zero) = (self.rates.len(), N::from(0.0));
-        let (values, slopes) = (&mut values[..count], &mut slopes[..if SLOPES { count } else { 0 }]);
+    pub fn lagrange<N: Number, const SLOPES: bool>(&self, x: N, values: &mut [N], slopes: &mut [N]) {
+        let (count, zero) = (values.len(), N::from(0.0));
+        let slopes = &mut slopes[..if SLOPES { count } else { 0 }];
         let (mut before, mut after) =
             ([N::from(1.0), zero], [N::from(if Self::is_negated(count) { -1.0 } else { 1.0 }), zero]);
         let (rates, anchors) = (&self.rates[..count], &self.anchors[..count]);

@@ -23,6 +23,7 @@ pub trait Scalar: Value + Into<f64> + Add<Output = Self> + Mul<Output = Self> + 
 impl Scalar for f64 {
     const PRECISION: Precision = Precision::F64;
 
+    #[inline]
     fn from_f64(value: f64) -> Self {
         value
     }
@@ -31,6 +32,7 @@ impl Scalar for f64 {
 impl Scalar for f32 {
     const PRECISION: Precision = Precision::F32;
 
+    #[inline]
     fn from_f64(value: f64) -> Self {
         value as f32
     }

@@ -26,8 +26,8 @@ enum Product<T> {
 
 pub(in crate::cpu) struct Routine<T> {
     run: unsafe fn(*const T, usize, *const T, *mut T, &mut Lookahead),
-    /// The lines of one step of the lookahead.
-    at_once: usize,
+    /// Of the lookahead's steps, for each line.
+    weight: f64,
 }
 
 /// From a table's rows and columns, and the length of a line of outputs.
@@ -47,7 +47,7 @@ impl<T: Scalar> AlongX<T> {
         if let Some(routine) = (products.along_x)([rows, cols, len]).filter(|_| has_planes) {
             let entries = iproduct!(0..cols, 0..rows.next_multiple_of(lanes));
             let entries: Vec<_> = entries.map(|(col, place)| T::from_f64(padded(place, col))).collect();
-            let weight = lines_in::<T>(routine.at_once * (rows + cols)) as f64 / routine.at_once as f64;
+            let weight = routine.weight;
             return Self { product: Product::Unrolled(Aligned::copy_of(&entries), routine), weight };
         }
         let entry = |place, col| if len > rows { padded(place, col) } else { matrix.at(place, col) };
@@ -88,21 +88,21 @@ pub(in crate::cpu) fn select<V: Lanes>([rows, cols, len]: [usize; 3]) -> Option<
     macro_rules! unrolled {
         ($($rows:expr),+; $vectors:literal, $at_once:expr) => {$({
             const ROWS: usize = $rows;
-            const R: usize = if K < $at_once { K } else { $at_once };
+            const R: usize = K.div_ceil(K.div_ceil($at_once));
             if const { is_usual_row::<V>(ROWS) && ROWS.div_ceil(V::LEN) == $vectors } && rows == ROWS {
                 if len == $vectors * V::LEN {
-                    return Some(Routine { run: multiply::<V, R, $vectors, ROWS, K, true>, at_once: R });
+                    return Some(Routine { run: multiply::<V, R, $vectors, ROWS, K, true>, weight: weight::<V::Scalar>(R, K, true) as f64 / R as f64 });
                 } else if const { ROWS == K && ROWS > V::LEN } {
-                    return Some(Routine { run: multiply::<V, R, $vectors, ROWS, K, false>, at_once: R });
+                    return Some(Routine { run: multiply::<V, R, $vectors, ROWS, K, false>, weight: weight::<V::Scalar>(R, K, false) as f64 / R as f64 });
                 }
             }
         })+};
     }
     if const { V::IS_COMMON } {
         with_const!(cols, K in [2, 3, 4, 5, 6, 7, 8, 9, 10, 11] => {
-            unrolled!(K - 1, K, K + 1; 1, 6);
-            unrolled!(K - 1, K, K + 1; 2, 4);
-            unrolled!(K - 1, K, K + 1; 3, 3);
+            unrolled!(K - 1, K, K + 1; 1, 8);
+            unrolled!(K - 1, K, K + 1; 2, 6);
+            unrolled!(K - 1, K, K + 1; 3, 4);
         }, else {});
     }
     None
@@ -128,9 +128,10 @@ unsafe fn multiply<
     V::vectorize(
         #[inline(always)]
         move || unsafe {
-            let (mut first, mut ahead) = (0, ahead.stepper());
+            let (mut left, mut input, mut output, mut ahead) = (count, input, output, ahead.stepper());
+            let len = if IS_PADDED { L * V::LEN } else { ROWS };
             loop {
-                let value = inlined!(|r, k| V::splat(*input.add((first + r) * COLS + k)));
+                let value = inlined!(|r, k| V::splat(*input.add(r * COLS + k)));
                 let sums = contract::<V, R, L>(
                     COLS,
                     value,
@@ -138,16 +139,21 @@ unsafe fn multiply<
                 );
                 for r in 0..R {
                     for l in 0..L {
-                        let len = if IS_PADDED { L * V::LEN } else { ROWS };
-                        sums[r][l].store(output.add((first + r) * len + (l * V::LEN).min(len - V::LEN)));
+                        sums[r][l].store(output.add(r * len + (l * V::LEN).min(len - V::LEN)));
                     }
                 }
-                ahead.step::<true>(lines_in::<V::Scalar>(R * (ROWS + COLS)));
-                if first + R == count {
+                ahead.step::<true>(const { weight::<V::Scalar>(R, COLS, IS_PADDED) });
+                let step = R.min(left - R);
+                if step == 0 {
                     break;
                 }
-                first = (first + R).min(count - R);
+                (left, input, output) = (left - step, input.add(step * COLS), output.add(step * len));
             }
         },
     );
+}
+
+/// That of a step of the lookahead: what so many lines read, and what they write unless later sweeps take that on.
+const fn weight<T>(lines: usize, cols: usize, is_padded: bool) -> usize {
+    lines_in::<T>(if is_padded { lines * cols } else { 2 * lines * cols })
 }

@@ -78,11 +78,21 @@ pub(super) struct Table<T> {
 }
 
 pub(super) struct Routine<T> {
-    run: unsafe fn(&Table<T>, usize, *const T, isize, *mut T, &mut Lookahead),
+    run: unsafe fn(&Call<T>, &mut Lookahead),
     /// Of each entry.
     copies: usize,
     /// That of a step of the lookahead.
     weight: usize,
+}
+
+struct Call<'a, T> {
+    table: &'a Table<T>,
+    /// As a plain address, which a multiply-add takes with fewer steps than a sum.
+    entries: *const T,
+    outer: usize,
+    input: *const T,
+    to_second: isize,
+    output: *mut T,
 }
 
 pub(super) type Select<T> = fn(Form) -> Routine<T>;
@@ -183,6 +193,11 @@ impl<T: Scalar> Table<T> {
         ahead: &mut Lookahead,
     ) {
         // SAFETY: the routine is this table's.
-        unsafe { (self.routine.run)(self, outer, input, to_second, output, ahead) }
+        unsafe {
+            (self.routine.run)(
+                &Call { table: self, entries: self.entries.as_ptr(), outer, input, to_second, output },
+                ahead,
+            )
+        }
     }
 }

@@ -1,12 +1,9 @@
 //! The loop over a tile's lines. It is compiled for each usual form, since strides that are not constants cost a third more.
 
-use super::{Form, Kind, Routine, Table};
+use super::{Call, Form, Kind, Routine};
 use crate::cpu::contraction::{add_terms, inlined, with_const};
-use crate::cpu::lookahead::Lookahead;
+use crate::cpu::lookahead::{Lookahead, lines_in};
 use crate::cpu::simd::{Lanes, MAX_LANES};
-
-/// Of a table's entries, at most so many stay in registers.
-const MAX_HELD: usize = 25;
 
 /// For each of a block's rows, its product with the sums or with the differences.
 type Half<V, const R: usize> = [[V; 1]; R];
@@ -19,7 +16,7 @@ pub(in crate::cpu) fn select<V: Lanes>(form: Form) -> Routine<V::Scalar> {
             const R: usize = ROWS.div_ceil(2);
             const KIND: u8 = Kind::$kind as u8;
             if const { is_used::<V>(ROWS, $inner) } && form == const { form_of::<V>([ROWS, K], KIND, $inner, $adds) } {
-                return routine::<V, R, ROWS, K, KIND, { $inner }, $adds>();
+                return routine::<V, R, ROWS, K, KIND, { $inner }, $adds>(form);
             }
         })+};
     }
@@ -53,7 +50,7 @@ pub(in crate::cpu) fn select<V: Lanes>(form: Form) -> Routine<V::Scalar> {
             unrolled!(K, ELEMS_Z, true => Odd);
         }, else {});
     }
-    with_const!(form.block_rows(), R in [1, 2, 3, 4, 5, 6] => routine::<V, R, 0, 0, 0, ELEMS_X, false>(), else unreachable!())
+    with_const!(form.block_rows(), R in [1, 2, 3, 4, 5, 6] => routine::<V, R, 0, 0, 0, ELEMS_X, false>(form), else unreachable!())
 }
 
 /// What the lanes run along, and the axis of the lines.
@@ -92,9 +89,10 @@ const fn copies<V: Lanes>() -> usize {
     if V::REGISTERS > 16 { 1 } else { V::LEN }
 }
 
-/// That of a step of the lookahead, for about half of what a block writes.
-const fn weight<V>(block_rows: usize) -> usize {
-    block_rows * size_of::<V>() / 64 + 1
+/// That of a step of the lookahead: what a block writes, or half of that beside an operator's other steps.
+#[inline(always)]
+const fn weight<V>(block_rows: usize, is_of_elems: bool) -> usize {
+    lines_in::<V>(if is_of_elems { block_rows + 1 } else { 2 * block_rows })
 }
 
 #[inline(always)]
@@ -106,15 +104,17 @@ fn routine<
     const KIND: u8,
     const WAY: u8,
     const ADDS: bool,
->() -> Routine<V::Scalar> {
+>(
+    form: Form,
+) -> Routine<V::Scalar> {
     Routine {
         run: multiply::<V, R, ROWS, COLS, KIND, WAY, ADDS>,
         copies: copies::<V>(),
-        weight: weight::<V>(R),
+        weight: weight::<V>(R, form.is_of_elems),
     }
 }
 
-/// For blocks of R rows. With no ROWS, the table gives its form.
+/// For blocks of R rows. With no ROWS, the call gives its form.
 unsafe fn multiply<
     V: Lanes,
     const R: usize,
@@ -124,131 +124,84 @@ unsafe fn multiply<
     const WAY: u8,
     const ADDS: bool,
 >(
-    table: &Table<V::Scalar>,
-    outer: usize,
-    input: *const V::Scalar,
-    to_second: isize,
-    output: *mut V::Scalar,
+    call: &Call<V::Scalar>,
     ahead: &mut Lookahead,
 ) {
     // SAFETY: the caller vouches for the arrays, and the table has whole blocks.
     V::vectorize(
         #[inline(always)]
         move || unsafe {
-            let form @ Form { rows, cols, inner, .. } = if const { ROWS > 0 } {
+            let &Call { table, entries, mut outer, mut input, to_second, mut output } = call;
+            let form @ Form { rows, cols, inner, kind, is_padded, .. } = if const { ROWS > 0 } {
                 const { form_of::<V>([ROWS, COLS], KIND, WAY, ADDS) }
             } else {
                 table.form
             };
-            let entries = Entries::<V>::new(
-                table,
-                const { if ROWS > 0 { R * COLS * (1 + (KIND == Kind::Sum as u8) as usize) } else { 0 } },
-                R,
-            );
-            let (last, mut ahead, mut index) = (inner.saturating_sub(V::LEN), ahead.stepper(), 0);
-            while index < outer {
-                let (mut start, mut place) = (0, 0);
-                loop {
-                    let along = if form.is_padded { inner.next_multiple_of(V::LEN) } else { inner };
-                    let from = input.add(index * cols * along + if form.is_padded { place } else { start });
-                    let to = output.add(index * rows * inner + start);
-                    let share = table.ramp.as_ptr().add(MAX_LANES - start.wrapping_neg() % V::LEN);
-                    let (mut next, mut first) = (0, 0);
-                    while first < form.kind.kept_rows(rows) {
+            let (last, mut ahead) = (inner.saturating_sub(V::LEN), ahead.stepper());
+            let along = if is_padded { inner.next_multiple_of(V::LEN) } else { inner };
+            while outer > 0 {
+                let mut place = 0;
+                while place < inner {
+                    let start = if place < last || inner % V::LEN == 0 { place } else { last };
+                    let (from, to) = (input.add(if is_padded { place } else { start }), output.add(start));
+                    let shares = table.ramp.as_ptr().add(MAX_LANES + start - place);
+                    let (mut entries, mut first) = (entries, 0);
+                    while first < kind.kept_rows(rows) {
                         let (mut even, mut odd) = ([[V::zero(); 1]; R], [[V::zero(); 1]; R]);
-                        fold(form, (&entries, &mut next), (from, along), [&mut even, &mut odd], ROWS > 0);
-                        if const { ROWS == 0 || KIND == Kind::Sum as u8 } && form.kind.is_sum() {
-                            fold(
+                        entries = fold(form, entries, (from, along), [&mut even, &mut odd], ROWS > 0);
+                        if const { ROWS == 0 || KIND == Kind::Sum as u8 } && kind.is_sum() {
+                            entries = fold(
                                 form,
-                                (&entries, &mut next),
+                                entries,
                                 (from.offset(to_second), along),
                                 [&mut odd, &mut even],
                                 false,
                             );
                         }
-                        unfold(form, first, [even, odd], to, share);
+                        unfold(form, first, [even, odd], to, shares);
                         first += R;
                     }
                     if form.is_of_elems {
-                        ahead.step::<false>(weight::<V>(R))
+                        ahead.step::<false>(weight::<V>(R, true))
                     } else {
-                        ahead.step::<true>(weight::<V>(R))
-                    }
-                    if start == last {
-                        break;
+                        ahead.step::<true>(weight::<V>(R, false))
                     }
                     place += V::LEN;
-                    start = if place < last || inner % V::LEN == 0 { place } else { last };
                 }
-                index += 1;
+                (input, output, outer) =
+                    (input.wrapping_add(cols * along), output.wrapping_add(rows * inner), outer - 1);
             }
         },
     );
 }
 
-/// A table's entries, which are in registers if they leave enough for a block.
-struct Entries<V: Lanes> {
-    stored: *const V::Scalar,
-    held: [V; MAX_HELD],
-    num_held: usize,
-}
-
-impl<V: Lanes> Entries<V> {
-    #[inline(always)]
-    unsafe fn new(table: &Table<V::Scalar>, len: usize, block_rows: usize) -> Self {
-        let mut entries = Self { stored: table.entries.as_ptr(), held: [V::zero(); MAX_HELD], num_held: 0 };
-        while entries.num_held < len
-            && entries.num_held + 2 * block_rows + 3 < V::REGISTERS
-            && entries.num_held < MAX_HELD
-        {
-            // SAFETY: the caller vouches for so many.
-            entries.held[entries.num_held] = unsafe { entries.get(entries.num_held) };
-            entries.num_held += 1;
-        }
-        entries
-    }
-
-    #[inline(always)]
-    unsafe fn get(&self, index: usize) -> V {
-        // SAFETY: the caller names one of them.
-        unsafe {
-            if index < self.num_held {
-                *self.held.as_ptr().add(index)
-            } else if const { copies::<V>() > 1 } {
-                V::load(self.stored.add(index * V::LEN))
-            } else {
-                V::splat(*self.stored.add(index))
-            }
-        }
-    }
-}
-
-/// Adds a block's products with a line, and passes the block's entries.
+/// Adds a block's products with a line, and gives the entries that follow the block's.
 #[inline(always)]
 unsafe fn fold<V: Lanes, const R: usize>(
     Form { cols, kind, .. }: Form,
-    (entries, next): (&Entries<V>, &mut usize),
+    entries: *const V::Scalar,
     (line, along): (*const V::Scalar, usize),
     [of_sums, of_differences]: [&mut Half<V, R>; 2],
     is_first: bool,
-) {
+) -> *const V::Scalar {
     // SAFETY: the caller vouches for the line and the entries.
     unsafe {
-        let mut add_column = inlined!(|sums: &mut Half<V, R>, is_first: bool, value: V| {
-            let first = std::mem::replace(next, *next + R);
-            add_terms(sums, is_first, inlined!(|row| entries.get(first + row)), [value]);
+        let entry = inlined!(|col: usize, row: usize| {
+            let entry = entries.add((col * R + row) * const { copies::<V>() });
+            if const { copies::<V>() > 1 } { V::load(entry) } else { V::splat(*entry) }
         });
         let mut k = 0;
         while k < cols / 2 {
             let (near, far) = (V::load(line.add(k * along)), V::load(line.add((cols - 1 - k) * along)));
             let (near, far) = if kind.is_folded() { (near + far, near - far) } else { (near, far) };
-            add_column(of_sums, is_first && k == 0, near);
-            add_column(of_differences, is_first && k == 0, far);
+            add_terms(of_sums, is_first && k == 0, inlined!(|row| entry(2 * k, row)), [near]);
+            add_terms(of_differences, is_first && k == 0, inlined!(|row| entry(2 * k + 1, row)), [far]);
             k += 1;
         }
         if cols % 2 == 1 {
-            add_column(of_sums, false, V::load(line.add(k * along)));
+            add_terms(of_sums, false, inlined!(|row| entry(cols - 1, row)), [V::load(line.add(k * along))]);
         }
+        entries.add(cols * R * const { copies::<V>() })
     }
 }
 
@@ -260,7 +213,7 @@ unsafe fn unfold<V: Lanes, const R: usize>(
     first: usize,
     [even, odd]: [Half<V, R>; 2],
     line: *mut V::Scalar,
-    share: *const V::Scalar,
+    shares: *const V::Scalar,
 ) {
     // SAFETY: the caller vouches for the line and the shares.
     let put = inlined!(|row: usize, value: V| unsafe {
@@ -268,7 +221,7 @@ unsafe fn unfold<V: Lanes, const R: usize>(
         match (adds, inner % V::LEN) {
             (false, _) => value,
             (true, 0) => value + V::load(place),
-            (true, _) => value.times_plus(V::load(share), V::load(place)),
+            (true, _) => value.times_plus(V::load(shares), V::load(place)),
         }
         .store(place);
     });

@@ -5,6 +5,7 @@ use fearless_simd::Level;
 use super::element::{Element, Frame};
 use super::tree::{Node, Tree};
 use super::walk::Margin;
+use crate::cpu::Threads;
 use crate::math::algebra::{Vector, each, is_finite, largest, plus_times, times};
 use crate::spec::{Hull, Search};
 
@@ -18,7 +19,11 @@ impl Directory {
     pub fn new(hulls: impl Iterator<Item = Hull>, search: Search) -> Self {
         // A hull's middle is rounded too.
         let rounding = 2.0 * search.coordinate_rounding;
-        Self { tree: Tree::new(hulls.map(as_element).collect(), &search, 0.0), rounding, level: Level::new() }
+        Self {
+            tree: Tree::new(Threads(1), hulls.map(as_element).collect(), &search, 0.0),
+            rounding,
+            level: Level::new(),
+        }
     }
 
     pub fn for_each_hull(&self, x: Vector<3>, mut visit: impl FnMut(usize)) {

@@ -50,7 +50,7 @@ impl<const D: usize> Mesh<D> {
                 }
             },
         );
-        let tree = Tree::new(elements, &search, form.border);
+        let tree = Tree::new(cpu.threads, elements, &search, form.border);
         let sizes = tree.elements.iter().map(|element| element.size).filter(|&size| size > 0.0);
         let mesh = Self {
             least_border: form.border * sizes.fold(f64::MAX, f64::min),

@@ -132,7 +132,7 @@ impl<const D: usize> Mesh<D> {
                 }
             },
         );
-        sort_by_key(&mut items, |item| item.0);
+        sort_by_key(threads, &mut items, (1 << depth) - 1, |item| item.0);
         items
     }
 
@@ -233,7 +233,9 @@ impl<const D: usize> Batch<'_, D> {
     }
 
     fn attempt(&mut self) {
-        sort_by_key(&mut self.attempts, |attempt| attempt.elem);
+        sort_by_key(Threads(1), &mut self.attempts, self.mesh.tree.elements.len() as u32, |attempt| {
+            attempt.elem
+        });
         self.mesh.newton(self.points, &self.attempts, &mut self.outcomes);
     }
 }

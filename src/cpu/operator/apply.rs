@@ -155,27 +155,28 @@ impl<T: Scalar> OperatorKernel<T> {
         });
     }
 
-    fn run(&self, call: &Call<T>, chunks: Chunks, room: &mut Room<T>, stretches: &mut [Stretch]) {
+    fn run(&self, call: &Call<T>, mut chunks: Chunks, room: &mut Room<T>, stretches: &mut [Stretch]) {
         let (shape, Tiling { lanes, stride, .. }, len) =
             (self.spec.shape(), self.tiling, self.tiling.elems());
         // Tiles start at multiples of their length, so a chunk may have only a part of one.
-        let split = |elems: Range<usize>| {
-            (elems.start / len..elems.end.div_ceil(len))
-                .map(move |tile| elems.start.max(tile * len)..elems.end.min((tile + 1) * len))
-        };
-        let (mut tiles, engine) = (chunks.flat_map(split).peekable(), self.cpu.engine::<T>());
+        let first_tile = |elems: Range<usize>| elems.start..elems.end.min((elems.start / len + 1) * len);
+        let (mut left, engine) = (0..0, self.cpu.engine::<T>());
         let buffers = |room: &mut Room<T>, comp: usize| Buffers {
             field: room.field[comp * (1 + shape.dim) * stride..].as_mut_ptr(),
             spares: room.spares.as_mut_ptr(),
             stride,
         };
-        while let Some(elems) = tiles.next() {
-            let groups = elems.len().div_ceil(lanes);
-            let mut ahead = tiles
-                .peek()
-                .filter(|_| call.looks_ahead)
-                .map(|next| self.lookahead(call, next, stretches))
-                .unwrap_or_default();
+        while let Some(rest) = if left.is_empty() { chunks.next() } else { Some(left) } {
+            let elems = first_tile(rest.clone());
+            left = elems.end..rest.end;
+            let (groups, next) = (
+                elems.len().div_ceil(lanes),
+                if left.is_empty() { chunks.upcoming() } else { Some(left.clone()) },
+            );
+            let mut ahead = match next {
+                Some(next) if call.looks_ahead => self.lookahead(call, &first_tile(next), stretches),
+                _ => Lookahead::default(),
+            };
             let [forward, backward] = &self.sweeps;
             for comp in 0..shape.num_comp {
                 let buffers = buffers(room, comp);

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::batch::BATCH;
+use crate::cpu::contraction::{inlined, with_const};
 use crate::cpu::number::Numeric;
 use crate::cpu::simd::Vector;
 use crate::math::lattice;
@@ -67,7 +68,13 @@ impl Functions {
                     *value = position(axis * spec.p + node);
                 }
             } else {
-                tables.tabulate::<N, SLOPES>(position(axis), values, slopes);
+                // Unrolled, it takes half as long. That matters beside the values' sums, but not beside a gradient's.
+                let x = position(axis);
+                with_const!(
+                    if !SLOPES && tables.are_anchored() { values.len() } else { 0 },
+                    P in [3, 4, 5, 6, 7, 8, 9, 10, 11, 12] => tables.lagrange::<N, false>(x, &mut values[..P], slopes),
+                    else tables.tabulate::<N, SLOPES>(x, values, slopes)
+                );
             }
             if spec.eval == PointEval::Source {
                 for (value, &scale) in values.iter_mut().zip(&tables.node_factors) {
@@ -130,7 +137,7 @@ pub(super) fn tabulate<V: Vector<Scalar = f64>>(
             let len = functions.starts[3];
             for vector in 0..vectors {
                 // SAFETY: the slice has a vector's length.
-                let position = crate::cpu::contraction::inlined!(|row: usize| unsafe {
+                let position = inlined!(|row: usize| unsafe {
                     Numeric(V::load(positions[row * BATCH + vector * V::LEN..][..V::LEN].as_ptr()))
                 });
                 let factors = &mut factors[vector * len..][..len];

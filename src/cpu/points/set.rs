@@ -91,7 +91,7 @@ impl<T: Scalar> PointSet<T> {
             }
         }
         let mut items: Vec<_> = keys.into_iter().zip(0_u32..).collect();
-        sort_by_key(&mut items, |item| item.0);
+        sort_by_key(threads, &mut items, none, |item| item.0);
         self.num_points = num_points;
         self.order.clear();
         self.order.extend(items.iter().map(|item| item.1));

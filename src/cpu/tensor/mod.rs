@@ -25,6 +25,7 @@ impl<T: Scalar> TensorKernel<T> {
             update: spec.update,
             weight: plan.weight,
             writes_late: shape.dim == 3,
+            spills: plan.spills,
             nanos: moving::<T>(shape.dim * (shape.num_nodes() + spec.num_dirs() * shape.num_points())),
         };
         Self { spec: *spec, plan, tiling }

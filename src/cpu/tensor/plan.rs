@@ -23,6 +23,8 @@ pub(super) struct Plan<T> {
     pub buffer_stride: usize,
     /// Of the lookahead's steps in a whole tile.
     pub weight: usize,
+    /// Past the end of the output.
+    pub spills: bool,
 }
 
 pub(super) struct Pass<T> {
@@ -63,11 +65,12 @@ impl<T: Scalar> Plan<T> {
 
         let matrices = [Eval::Interp, Eval::Grad].map(|table| tables.oriented(table, direction));
         let both = Matrices::Sum(matrices.each_ref());
-        // Only in a buffer may a vector be longer than a row.
         let (is_padded, wide) =
             (shape.dim > 1 && !is_collocated, rows.next_power_of_two().max(MIN_SPILL_BYTES / size_of::<T>()));
-        let for_rows =
-            cpu.products::<T>(if is_padded && shape.dim == 3 && both.can_spill() { wide } else { rows });
+        // In 2D, a vector that is longer than a row costs a copy of the output.
+        let spills =
+            is_padded && both.can_spill() && (shape.dim == 3 || rows * size_of::<T>() < MIN_SPILL_BYTES);
+        let for_rows = cpu.products::<T>(if spills { wide } else { rows });
         let row_len = if is_padded { rows.next_multiple_of(for_rows.lanes) } else { rows };
         let item_len = shape.num_nodes().max(shape.num_points());
         let tile_items = (std::env::var("TB").map_or(BUFFER_BYTES, |v| v.parse().unwrap())
@@ -120,6 +123,7 @@ impl<T: Scalar> Plan<T> {
             num_buffers: schedule.num_buffers(),
             buffer_stride,
             weight: weight as usize,
+            spills: spills && shape.dim == 2,
         }
     }
 }
@@ -139,7 +143,7 @@ impl<T: Scalar> Pass<T> {
     #[inline(always)]
     pub unsafe fn run(&self, items: usize, input: *const T, output: *mut T, ahead: &mut Lookahead) {
         let count = items * self.outer;
-        // SAFETY: the caller vouches for the arrays, and only a pass to a buffer spills.
+        // SAFETY: the caller vouches for the arrays, which have room for what spills.
         unsafe {
             match self.product {
                 Product::Across(ref table) => table.apply(count, input, self.to_second, output, ahead),
