@@ -14,7 +14,6 @@ mod points;
 mod products;
 mod remap;
 mod restriction;
-mod schedule;
 mod scratch;
 mod simd;
 mod sort;

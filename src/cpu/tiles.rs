@@ -95,13 +95,16 @@ impl Tiling {
         let streams =
             delivery::should_stream(output) && self.update == Update::Overwrite && to.item_stride == to.len;
         let bytes = |side: Side| side.num_slices * self.items * side.item_stride * size_of::<T>();
+        let reach = Reach::of(size_of_val(input) + size_of_val(output));
+        let fetched =
+            if reach == Reach::Beyond { bytes(from) } else { 0 } + if streams { 0 } else { bytes(to) };
         let call = Call {
             tiling: self,
             arrangement,
             input,
-            reach: Reach::of(size_of_val(input) + size_of_val(output)),
+            reach,
             output: Shared::new(output),
-            pace: Pace::new(MAX_SLICES, bytes(from) + if streams { 0 } else { bytes(to) }, self.weight),
+            pace: Pace::new(MAX_SLICES, fetched, self.weight),
             streams,
             deliver: match self.update {
                 Update::Add => Some(engine.add),
@@ -136,7 +139,8 @@ impl<T: Scalar> Call<'_, T> {
         }
     }
 
-    /// A store that straddles two cache lines is slow unless both are in the first level. So it pays even for small arrays.
+    /// A store that straddles two cache lines is slow unless both are in the first level. So even a small output is
+    /// fetched.
     #[inline(always)]
     fn lookahead<'a>(&self, [place, next]: [Place; 2], stretches: &'a mut [Stretch]) -> Lookahead<'a> {
         if self.reach == Reach::FirstLevel {
@@ -153,8 +157,10 @@ impl<T: Scalar> Call<'_, T> {
                 (stretches[len], len) = (named, len + 1);
             }
         }
-        for named in from.stretches(self.input.as_ptr(), next, items) {
-            (stretches[len], len) = (named, len + 1);
+        if self.reach == Reach::Beyond {
+            for named in from.stretches(self.input.as_ptr(), next, items) {
+                (stretches[len], len) = (named, len + 1);
+            }
         }
         Lookahead::new(&stretches[..len], self.pace)
     }

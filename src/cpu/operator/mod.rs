@@ -5,6 +5,7 @@ mod diagonal;
 mod footprints;
 mod geometry;
 mod integrand;
+mod schedule;
 mod setup;
 mod sweeps;
 mod unknowns;

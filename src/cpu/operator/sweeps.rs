@@ -1,9 +1,9 @@
 //! Sum factorization on an operator's tile, where each lane takes an element.
 
+use super::schedule::Schedule;
 use crate::cpu::engine::Engine;
 use crate::cpu::lines::{Inner, Matrices, Table};
 use crate::cpu::lookahead::Lookahead;
-use crate::cpu::schedule::Schedule;
 use crate::cpu::scratch::buffer_stride;
 use crate::physics::Jet;
 use crate::spec::{Direction, Eval, Factorization, Scalar, TensorTables};

@@ -1,8 +1,10 @@
 //! Tensor bases by sum factorization, on the caller's arrays as they lie.
 
+mod order;
 mod plan;
 
-use self::plan::{Place, Plan};
+use self::order::Place;
+use self::plan::Plan;
 use super::Cpu;
 use super::lookahead::Lookahead;
 use super::threads::{Threads, moving};

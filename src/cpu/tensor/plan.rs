@@ -3,16 +3,18 @@
 //! Along x, the lanes take a line's outputs. Along y and z they take neighbouring lines. So nothing is transposed, and what
 //! lies between the sweeps is only as large as an element, which stays in the first level of the cache.
 
+use super::order::{self, Move, Place};
 use crate::cpu::Cpu;
 use crate::cpu::lines::along_x::AlongX;
 use crate::cpu::lines::{Inner, Matrices, Table};
 use crate::cpu::lookahead::Lookahead;
-use crate::cpu::schedule::Schedule;
+use crate::cpu::products::Products;
 use crate::cpu::scratch::buffer_stride;
-use crate::spec::{Eval, Factorization, Scalar, TensorSpec, TensorTables};
+use crate::math::Matrix;
+use crate::spec::{Eval, Scalar, Shape, TensorSpec, TensorTables};
 
 /// Small elements are taken so many at a time that each buffer has about this size.
-const BUFFER_BYTES: usize = 4096;
+const BUFFER_BYTES: usize = 6144;
 /// Narrower vectors have no unrolled routines.
 const MIN_SPILL_BYTES: usize = 32;
 
@@ -41,89 +43,90 @@ pub(super) struct Pass<T> {
     product: Product<T>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    /// The caller's array, in this direction.
-    Array(usize),
-    Buffer(usize),
-}
-
 enum Product<T> {
     AlongX(AlongX<T>),
     Across(Table<T>),
 }
 
+/// What all of a plan's passes share.
+struct Setting<'a, T: 'static> {
+    cpu: Cpu,
+    dim: usize,
+    /// Those of the values and of the derivatives.
+    matrices: &'a [Matrix; 2],
+    /// For x and y.
+    for_rows: &'static Products<T>,
+    /// Between them, unless the rows are not padded.
+    row_len: Option<usize>,
+}
+
 impl<T: Scalar> Plan<T> {
     pub fn new(cpu: Cpu, spec: &TensorSpec, tables: &TensorTables) -> Self {
-        let (shape, direction, (cols, rows)) = (spec.shape, spec.direction, spec.line_lens());
-        let factorization = Factorization::new(spec.eval, direction, &[0, 1, 2][..shape.dim]);
-        let (input_dirs, output_dirs) = factorization.end_dirs(direction);
-        // Values that stay as they are would never reach the output.
+        let (shape @ Shape { dim, .. }, (cols, rows)) = (spec.shape, spec.line_lens());
+        let matrices = &[Eval::Interp, Eval::Grad].map(|table| tables.oriented(table, spec.direction));
         let is_collocated = spec.eval == Eval::Grad && tables.are_collocated();
-        let mut schedule = Schedule::new(input_dirs.len());
-        schedule.extend(&factorization, is_collocated);
+        let moves = if is_collocated { order::collocated_moves(spec) } else { order::moves(spec) };
 
-        let matrices = [Eval::Interp, Eval::Grad].map(|table| tables.oriented(table, direction));
-        let both = Matrices::Sum(matrices.each_ref());
-        let (is_padded, wide) =
-            (shape.dim > 1 && !is_collocated, rows.next_power_of_two().max(MIN_SPILL_BYTES / size_of::<T>()));
+        let (is_padded, least) = (dim > 1 && !is_collocated, MIN_SPILL_BYTES / size_of::<T>());
         // In 2D, a vector that is longer than a row costs a copy of the output.
         let spills =
-            is_padded && both.can_spill() && (shape.dim == 3 || rows * size_of::<T>() < MIN_SPILL_BYTES);
-        let for_rows = cpu.products::<T>(if spills { wide } else { rows });
-        let row_len = if is_padded { rows.next_multiple_of(for_rows.lanes) } else { rows };
+            is_padded && Matrices::Sum(matrices.each_ref()).can_spill() && (dim == 3 || rows < least);
+        let for_rows = cpu.products::<T>(if spills { rows.next_power_of_two().max(least) } else { rows });
+        let row_len = is_padded.then(|| rows.next_multiple_of(for_rows.lanes));
+        let setting = Setting { cpu, dim, matrices, for_rows, row_len };
+
         let item_len = shape.num_nodes().max(shape.num_points());
-        let tile_items = (std::env::var("TB").map_or(BUFFER_BYTES, |v| v.parse().unwrap())
-            / (item_len * size_of::<T>()))
-        .max(1);
-        let buffer_stride =
-            buffer_stride::<T>(tile_items * item_len.max(cols.pow(shape.dim as u32 - 1) * row_len));
-
-        let (mut passes, mut weight, mut done) = (Vec::new(), 0.0, 0);
-        // The two terms of a sum are one pass.
-        for terms in schedule.passes.chunk_by(|_, next| next.adds && !is_collocated) {
-            // A buffer stands for the input until it is first written, and for the output once it has last been cleared.
-            let (before, after, pass) =
-                (&schedule.passes[..done], &schedule.passes[done + terms.len()..], &terms[0]);
-            let from = match before.iter().any(|other| other.to == pass.from) {
-                true => Place::Buffer(pass.from),
-                false => Place::Array(input_dirs[pass.from]),
+        let tile_items = (BUFFER_BYTES / (item_len * size_of::<T>())).max(1);
+        let after_x = cols.pow(dim as u32 - 1) * row_len.unwrap_or(rows);
+        let buffer_stride = buffer_stride::<T>(tile_items * item_len.max(after_x));
+        let pass = |(index, current): (usize, &Move)| {
+            let (product, lens) = setting.product(current);
+            let outer = cols.pow((dim - 1 - current.axis) as u32);
+            let to_second = match current.terms[..] {
+                [(_, Place::Buffer(first)), (_, Place::Buffer(second))] => second as isize - first as isize,
+                _ => 0,
             };
-            let is_cleared_later = after.iter().any(|other| other.to == pass.to && !other.adds);
-            let slot = schedule.slots.iter().position(|&last| last == pass.to).filter(|_| !is_cleared_later);
-            let to = slot.map_or(Place::Buffer(pass.to), |slot| Place::Array(output_dirs[slot]));
-
-            let (outer, inner) = (cols.pow((shape.dim - 1 - pass.axis) as u32), rows.pow(pass.axis as u32));
-            let matrix = &matrices[pass.table as usize];
-            let matrices = if terms.len() > 1 { both } else { Matrices::One(matrix, pass.table.parity()) };
-            let across = |products, inner| Product::Across(Table::new(products, matrices, inner, pass.adds));
-            let (product, lens) = match pass.axis {
-                0 => {
-                    (Product::AlongX(AlongX::new(for_rows, matrix, row_len, shape.dim > 1)), [cols, row_len])
-                }
-                1 if is_padded => (across(for_rows, Inner::Padded(rows)), [cols * row_len, rows * rows]),
-                _ => (across(cpu.products(inner), Inner::Values(inner)), [cols * inner, rows * inner]),
-            };
-            weight += (tile_items * outer) as f64 * product.weight();
-            passes.push(Pass {
-                from,
-                to_second: (terms[terms.len() - 1].from as isize - pass.from as isize)
-                    * buffer_stride as isize,
-                to,
-                is_final: after.iter().all(|other| other.to != pass.to),
+            Pass {
+                from: current.terms[0].1,
+                to_second: to_second * buffer_stride as isize,
+                to: current.to,
+                is_final: moves.get(index + 1).is_none_or(|next| !next.adds),
                 lens: lens.map(|len| outer * len),
                 outer,
                 product,
-            });
-            done += terms.len();
-        }
+            }
+        };
+        let passes: Vec<_> = moves.iter().enumerate().map(pass).collect();
+        let weight: f64 =
+            passes.iter().map(|pass| (tile_items * pass.outer) as f64 * pass.product.weight()).sum();
+        let ends = moves.iter().map(|each| if let Place::Buffer(index) = each.to { index + 1 } else { 0 });
+        let num_buffers = ends.max().unwrap_or(0);
         Self {
             passes,
             tile_items,
-            num_buffers: schedule.num_buffers(),
+            num_buffers,
             buffer_stride,
             weight: weight as usize,
-            spills: spills && shape.dim == 2,
+            spills: spills && dim == 2,
+        }
+    }
+}
+
+impl<T: Scalar> Setting<'_, T> {
+    /// With the values that it reads and writes for one of `outer`.
+    fn product(&self, &Move { axis, ref terms, adds, .. }: &Move) -> (Product<T>, [usize; 2]) {
+        let (table, both) = (terms[0].0, Matrices::Sum(self.matrices.each_ref()));
+        let matrix = &self.matrices[table as usize];
+        let (rows, cols, inner) = (matrix.rows(), matrix.cols(), matrix.rows().pow(axis as u32));
+        let matrices = if terms.len() > 1 { both } else { Matrices::One(matrix, table.parity()) };
+        let across = |products, inner| Product::Across(Table::new(products, matrices, inner, adds));
+        match (axis, self.row_len) {
+            (0, len) => {
+                let len = len.unwrap_or(rows);
+                (Product::AlongX(AlongX::new(self.for_rows, matrix, len, self.dim > 1)), [cols, len])
+            }
+            (1, Some(len)) => (across(self.for_rows, Inner::Padded(rows)), [cols * len, rows * rows]),
+            _ => (across(self.cpu.products(inner), Inner::Values(inner)), [cols * inner, rows * inner]),
         }
     }
 }
