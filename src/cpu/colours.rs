@@ -160,3 +160,38 @@ impl Drop for Chunks<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::Mutex;
+
+    use super::*;
+
+    /// A row of 4096 elements with two nodes each.
+    fn row() -> Colours {
+        Colours::new(&(0..8192_u16).map(|index| index.div_ceil(2).into()).collect_vec(), 2, 4097, 1)
+    }
+
+    #[test]
+    fn a_slow_chunk_holds_up_its_neighbours() {
+        let (colours, ended) = (row(), Mutex::new(Vec::new()));
+        colours.split(Threads(4), 1e6, &|chunks| {
+            for elems in chunks {
+                if elems.start == 0 {
+                    std::thread::sleep(std::time::Duration::from_millis(100));
+                }
+                ended.lock().unwrap().push(elems.start / colours.chunk_elems);
+            }
+        });
+        let ended = ended.into_inner().unwrap();
+        assert_eq!(ended.iter().copied().sorted().collect_vec(), (0..256).collect_vec());
+        assert_eq!(ended.iter().filter(|&&chunk| chunk < 2).collect_vec(), [&0, &1]);
+    }
+
+    #[test]
+    fn a_panic_leaves_no_thread_waiting() {
+        let work = |chunks: Chunks| chunks.for_each(|elems| assert_ne!(elems.start, 0));
+        assert!(catch_unwind(AssertUnwindSafe(|| row().split(Threads(4), 1e6, &work))).is_err());
+    }
+}

@@ -6,7 +6,7 @@ use std::cell::Cell as Counter;
 use basisjit::{
     BuiltIn, Cell, CellQuadrature, Components, CpuOptions, DenseBasis, Device, Element, FieldLayout,
     GeometryForm, Horizontal, Layout, Levels, LinearMap, Locator, Nodes, Points, Precision, Quadrature,
-    Remapper, TensorBasis, TensorSpec, Update, Vectors,
+    Remapper, Restriction, TensorBasis, TensorSpec, Update, Vectors,
 };
 use fastrand::Rng;
 use itertools::iproduct;
@@ -18,7 +18,8 @@ use crate::oracle::{Case, MAPS, evaluate, random, select, shape, spec, standard_
 use crate::process::Sandbox;
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.on_cpus(Nothing): every_length_of_a_line, collocated_gradients_of_every_order, operators_of_every_order);
+    tests!(suite.on_cpus(Nothing): every_length_of_a_line, collocated_gradients_of_every_order, operators_of_every_order,
+        outputs_beyond_the_cache, consecutive_unknowns);
     tests!(suite.once(Nothing):
         threads_change_no_bit, applies_do_not_allocate, a_rayon_worker_takes_no_other_job, bad_options_name_the_cause,
     );
@@ -95,6 +96,49 @@ fn operators_of_every_order(device: &Device) {
     }
 }
 
+/// Such an output is streamed, from wherever in a cache line it starts. Adding to zeros takes the plain way.
+fn outputs_beyond_the_cache(device: &Device) {
+    const LEN: usize = (16 << 20) / size_of::<f32>() + 1;
+    let element = Element::lagrange(Cell::Triangle, 2).unwrap();
+    let rule = CellQuadrature::of_degree(Cell::Triangle, 5).unwrap();
+    let tensor = |dim, p, q| standard_basis::<f32>(device, shape(dim, p, q, 2));
+    let collocated = TensorBasis::lagrange(device, shape(3, 5, 5, 1), Nodes::Lobatto, Quadrature::Lobatto);
+    let maps = [
+        (tensor(3, 4, 5).with_layout(Layout::ElemMajor).grad().unwrap(), 2 * 64),
+        (tensor(2, 2, 3).interp().unwrap(), 2 * 4),
+        (collocated.unwrap().grad().unwrap().transpose(), 3 * 125),
+        (DenseBasis::new(device, &element, &rule, 1).unwrap().grad().unwrap(), 6),
+    ];
+    for (shift, (map, elem_len)) in maps.into_iter().enumerate() {
+        let num_elem = LEN.div_ceil(map.output_len(elem_len).unwrap());
+        let input: Vec<_> = (0..num_elem * elem_len).map(|index| (index % 1009) as f32).collect();
+        let len = map.output_len(input.len()).unwrap();
+        let (mut streamed, mut added) = (vec![-1.0; shift + len + 64], vec![0.0; len]);
+        map.apply(&input, &mut streamed[shift..][..len]).unwrap();
+        map.apply_add(&input, &mut added).unwrap();
+        assert!(streamed[shift..][..len] == added, "map {shift} differs");
+        assert!(streamed[..shift].iter().chain(&streamed[shift + len..]).all(|&value| value == -1.0));
+    }
+}
+
+/// They are moved in pairs, if they are so in every element. Neighbours share the ends of their lines.
+fn consecutive_unknowns(device: &Device) {
+    for (dim, p, components) in iproduct!(1..=3, 2..=5, [Components::Blocked, Components::Interleaved]) {
+        let case =
+            problem::Case::new(Form::BuiltIn(BuiltIn::Mass), shape(dim, p, p, 2), GeometryForm::Affine);
+        let mut problem = problem::Case { components, ..case }.problem();
+        let (width, rows) = (case.num_elem * (p - 1) + 1, p.pow(dim as u32 - 1));
+        let nodes =
+            iproduct!(0..case.num_elem, 0..rows, 0..p).map(|(elem, row, x)| row * width + elem * (p - 1) + x);
+        (problem.offsets, problem.num_nodes) = (nodes.map(|node| node as i32).collect(), rows * width);
+        problem.check(&problem.operator::<f32>(device), &[]);
+        problem.check(&problem.operator::<f64>(device).with_dirichlet(&[3]).unwrap(), &[3]);
+        // One element is enough to break a pair.
+        problem.offsets.swap(20 * rows * p, 20 * rows * p + 1);
+        problem.check(&problem.operator::<f64>(device), &[]);
+    }
+}
+
 /// From an input to an output, which have these lengths.
 type Call = (Box<dyn Fn(&[f64], &mut [f64])>, [usize; 2]);
 
@@ -164,10 +208,15 @@ fn results(device: &Device) -> Vec<Vec<f64>> {
     let case = problem::Case::new(Form::Advection, shape(2, 3, 4, 1), GeometryForm::Trilinear);
     let operator = problem::Case { num_elem: 9000, ..case }.problem().operator::<f64>(device);
     results.push(operator.diagonal().unwrap().to_vec().unwrap());
+    // Few of these elements share nodes, so many threads have work, and each must wait for the right ones.
+    let offsets: Vec<_> = (0..1_200_000).map(|index| index / 4 + index % 2 + index % 4 / 2 * 2500).collect();
+    let restriction = Restriction::<f64>::new(device, 4, 302_501, &offsets).unwrap();
+    let local: Vec<_> = (0..offsets.len()).map(|index| (index as f64).sqrt()).collect();
+    results.push(evaluate(device, &restriction.gather().transpose(), &local));
     let ends: Vec<_> = (0..20_000).map(|node: u32| f64::from(node.div_ceil(2)).sqrt()).collect();
     let locator = Locator::new(&standard_basis::<f64>(device, shape(1, 2, 2, 1)), &ends).unwrap();
     let found = locator
-        .find(&(0..30_000).map(|point| f64::from(point * 7919 % 30_000) / 300.0).collect::<Vec<_>>())
+        .find(&(0..100_000).map(|point| f64::from(point * 7919 % 100_000) / 1000.0).collect::<Vec<_>>())
         .unwrap();
     results.push(device.download(found.coords()).unwrap());
     results

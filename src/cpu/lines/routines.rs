@@ -1,4 +1,4 @@
-//! The loop over a tile's lines. It is compiled for each usual form, since strides that are not constants cost a third more.
+//! The loop over a tile's lines. It is compiled for each usual form, since strides that are not constants cost up to a quarter more.
 
 use super::{Call, Form, Kind, Routine};
 use crate::cpu::contraction::{add_terms, inlined, with_const};
@@ -158,7 +158,18 @@ unsafe fn multiply<
                                 false,
                             );
                         }
-                        unfold(form, first, [even, odd], to, shares);
+                        // The usual case then tests nothing for each row.
+                        if const { ROWS == 0 } && !form.adds && matches!(kind, Kind::Even | Kind::Sum) {
+                            unfold(
+                                Form { adds: false, kind: Kind::Even, ..form },
+                                first,
+                                [even, odd],
+                                to,
+                                shares,
+                            );
+                        } else {
+                            unfold(form, first, [even, odd], to, shares);
+                        }
                         first += R;
                     }
                     if form.is_of_elems {
