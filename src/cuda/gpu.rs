@@ -1,7 +1,7 @@
 //! What all handles to one CUDA device share: the context, a stream, the compiler, the loaded kernels and tables.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::{result, sys};
 use dashmap::DashMap;
@@ -26,6 +26,8 @@ pub(super) struct Gpu {
     pub fault_words: DashMap<usize, FaultWord>,
     pub tables: Tables,
     pub own_stream: sys::CUstream,
+    /// For ordering streams.
+    pub event: Mutex<sys::CUevent>,
     pub context: Arc<Context>,
 }
 
@@ -48,6 +50,8 @@ impl Gpu {
         // A blocking stream is ordered with the default stream, where plain CUDA calls put their work.
         let create = || result::stream::create(result::stream::StreamKind::Default).during("create a stream");
         let own_stream = context.enter(create)?;
+        let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING;
+        let event = context.enter(|| result::event::create(flags).during("create an event"))?;
         Ok(Self {
             info,
             arch,
@@ -57,6 +61,7 @@ impl Gpu {
             fault_words: DashMap::new(),
             tables: Tables::default(),
             own_stream,
+            event: Mutex::new(event),
             context,
         })
     }
@@ -106,9 +111,12 @@ impl Drop for Gpu {
         if self.free_when_idle(fault_words.chain(self.tables.addresses()).collect()).is_err() {
             std::mem::forget(std::mem::replace(&mut self.functions, MemoryCache::new()));
         }
+        let event = *self.event.get_mut().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: every handle to the stream is gone, and the driver lets its queued work finish.
-        let _ = self
-            .context
-            .enter(|| unsafe { result::stream::destroy(self.own_stream) }.during("destroy a stream"));
+        let _ = self.context.enter(|| unsafe {
+            result::event::destroy(event)
+                .and(result::stream::destroy(self.own_stream))
+                .during("destroy a stream")
+        });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use cudarc::driver::{result, sys};
 
@@ -13,6 +13,9 @@ use crate::codegen::{Helper, Kernel, KernelId};
 use crate::error::{Result, require};
 use crate::jit::{Jit, JitOptions};
 use crate::spec::Precision;
+
+/// `CU_STREAM_LEGACY`, the default stream's other name.
+const LEGACY_STREAM: usize = 1;
 
 #[derive(Clone)]
 pub(crate) struct Stream {
@@ -74,6 +77,23 @@ impl Stream {
 
     pub fn raw(&self) -> sys::CUstream {
         self.raw
+    }
+
+    /// Work that is queued from now on starts once `other`, on the same GPU, has run what it has now.
+    pub fn wait_for(&self, other: &Self) -> Result<()> {
+        let is_legacy = |stream: sys::CUstream| stream.is_null() || stream.addr() == LEGACY_STREAM;
+        let are_ordered = |first, second| first == self.gpu.own_stream && is_legacy(second);
+        if self.raw == other.raw || are_ordered(self.raw, other.raw) || are_ordered(other.raw, self.raw) {
+            return Ok(());
+        }
+        // A wait is for the event's latest record, so no other thread may record it in between.
+        let event = self.gpu.event.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the event and both streams are live, and in this context.
+        self.gpu.context.enter(|| unsafe {
+            result::event::record(*event, other.raw).during("record an event")?;
+            result::stream::wait_event(self.raw, *event, sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)
+                .during("order two streams")
+        })
     }
 
     pub fn synchronize(&self) -> Result<()> {

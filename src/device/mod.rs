@@ -164,6 +164,13 @@ impl Device {
         stream.take_fault()?.map_or(Ok(()), |fault| Err(fault.error("in an earlier update on this stream")))
     }
 
+    /// Makes the work that is queued on this stream from now on wait for what is queued on `other`, another handle to
+    /// the same GPU. The caller does not wait, and the call can be captured in a graph. On the CPU it does nothing.
+    pub fn wait_for(&self, other: &Self) -> Result<()> {
+        self.check_same_processor(other)?;
+        self.cuda_stream().zip(other.cuda_stream()).map_or(Ok(()), |(own, other)| own.wait_for(other))
+    }
+
     /// Checks that what belongs to `owner` can be used in a call on this device.
     pub(crate) fn check_same_stream(&self, what: &str, owner: &Self) -> Result<()> {
         self.check_same_processor(owner)?;

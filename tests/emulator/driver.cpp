@@ -1,11 +1,12 @@
 // A stand-in for the CUDA driver. It is stricter than the real one: work on a stream runs only when that very
-// stream is waited for, so a missing wait or a wrong stream gives a wrong result every time.
+// stream is waited for, or an event on it, so a missing wait or a wrong stream gives a wrong result every time.
 //
 // EMULATOR_GPUS lists the GPUs' architectures; an "r" runs that GPU's threads and blocks in reverse.
 // EMULATOR_DRIVER_VERSION sets the driver's version.
 #include <dlfcn.h>
 #include <elf.h>
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -43,16 +44,28 @@ struct Gpu;
 
 struct Stream {
   Gpu* gpu;
-  Work queue;
+  std::deque<std::function<bool()>> queue;
   std::unique_ptr<Work> capture;
+  size_t num_started = 0;
 
-  void push(std::function<bool()> work) { (capture ? *capture : queue).push_back(std::move(work)); }
-  int finish() {
-    if (capture) return CAPTURE_UNSUPPORTED;
+  void push(std::function<bool()> work) { capture ? capture->push_back(std::move(work)) : queue.push_back(std::move(work)); }
+  size_t num_queued() const { return num_started + queue.size(); }
+  bool run_until(size_t count) {
     bool succeeded = true;
-    for (auto& work : std::exchange(queue, {})) succeeded &= work();
-    return succeeded ? SUCCESS : LAUNCH_FAILED;
+    while (num_started < count) {
+      const auto work = std::move(queue.front());
+      queue.pop_front(), num_started++;
+      succeeded &= work();
+    }
+    return succeeded;
   }
+  int finish() { return capture ? CAPTURE_UNSUPPORTED : run_until(num_queued()) ? SUCCESS : LAUNCH_FAILED; }
+};
+
+// A place in a stream's queue.
+struct Event {
+  Stream* stream;
+  size_t count;
 };
 
 // A GPU is also its primary context.
@@ -176,8 +189,9 @@ int cuCtxSynchronize() {
 int cuStreamCreate(Stream** stream, unsigned) {
   return in_context([&](Gpu& gpu) { return gpu.streams.insert(*stream = new Stream{&gpu, {}, {}}), SUCCESS; });
 }
+// It stays in memory, since another may still wait for it.
 int cuStreamDestroy_v2(Stream* stream) {
-  return in_context([&](Gpu& gpu) { return gpu.streams.erase(stream) ? (delete stream, SUCCESS) : INVALID_HANDLE; });
+  return in_context([&](Gpu& gpu) { return gpu.streams.erase(stream) ? SUCCESS : INVALID_HANDLE; });
 }
 int cuStreamGetCtx(Stream* stream, Gpu** context) {
   return in_context([&](Gpu& gpu) { return *context = stream ? stream->gpu : &gpu, SUCCESS; });
@@ -187,6 +201,17 @@ int cuStreamSynchronize(Stream* stream) {
 }
 int cuLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
   return on_stream(stream, [&](Stream& stream) { return stream.push([=] { return function(data), true; }), SUCCESS; });
+}
+
+int cuEventCreate(Event** event, unsigned) { return *event = new Event{}, SUCCESS; }
+int cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
+int cuEventRecord(Event* event, Stream* stream) {
+  return on_stream(stream, [&](Stream& stream) { return *event = {&stream, stream.num_queued()}, SUCCESS; });
+}
+int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+  return on_stream(stream, [&](Stream& stream) {
+    return stream.push([awaited = *event] { return awaited.stream->run_until(awaited.count); }), SUCCESS;
+  });
 }
 
 // A graph is also its executable form.

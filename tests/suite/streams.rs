@@ -8,12 +8,13 @@ use std::time::Duration;
 use basisjit::{Device, ViewMut};
 use cudarc::driver::{result, sys};
 
-use crate::harness::{Suite, assert_close, tests};
+use crate::harness::{Suite, assert_close, assert_error, tests};
 use crate::oracle::{evaluate, shape, standard_basis};
 
 pub fn register(suite: &mut Suite) {
     tests!(suite.on_devices(Cuda):
         work_follows_a_slow_producer, applies_replay_from_a_graph, the_current_context_is_kept, a_map_moves_between_streams,
+        one_stream_waits_for_another,
     );
 }
 
@@ -47,13 +48,13 @@ pub fn replay(stream: sys::CUstream, times: usize, work: impl FnOnce()) {
     }
 }
 
-fn work_follows_a_slow_producer(gpu: &Device) {
-    unsafe extern "C" fn produce_slowly(done: *mut c_void) {
-        std::thread::sleep(Duration::from_millis(200));
-        // SAFETY: the test waits for the stream before the flag goes.
-        unsafe { &*done.cast::<AtomicBool>() }.store(true, Ordering::SeqCst);
-    }
+unsafe extern "C" fn produce_slowly(done: *mut c_void) {
+    std::thread::sleep(Duration::from_millis(200));
+    // SAFETY: the test waits for the stream before the flag goes.
+    unsafe { &*done.cast::<AtomicBool>() }.store(true, Ordering::SeqCst);
+}
 
+fn work_follows_a_slow_producer(gpu: &Device) {
     with_own_stream(gpu, |device, stream| {
         let interp = standard_basis::<f64>(gpu, shape(1, 4, 5, 1)).interp().unwrap().on(device).unwrap();
         interp.prepare().unwrap();
@@ -133,5 +134,26 @@ fn a_map_moves_between_streams(gpu: &Device) {
                 assert_close(&values, &[step as f64; 10], 1e-14);
             }
         });
+    });
+}
+
+fn one_stream_waits_for_another(gpu: &Device) {
+    with_own_stream(gpu, |device, stream| {
+        let interp = standard_basis::<f64>(gpu, shape(1, 4, 5, 1)).interp().unwrap();
+        interp.prepare().unwrap();
+        let (produced, done) = (device.upload(&[3.0; 400]).unwrap(), AtomicBool::new(false));
+        let [mut u, mut v] = [400, 500].map(|len| device.upload(&vec![0.0; len]).unwrap());
+        // SAFETY: the arrays outlive the download, and the waits order the streams.
+        unsafe {
+            result::stream::launch_host_function(stream, produce_slowly, done.as_ptr().cast()).unwrap();
+            device.copy(&produced, &mut u).unwrap();
+            let [input, output] = [&mut u, &mut v]
+                .map(|array| ViewMut::from_raw(gpu, array.view_mut().as_mut_ptr(), array.len()).unwrap());
+            gpu.wait_for(device).unwrap();
+            interp.apply(&input, output).unwrap();
+            device.wait_for(gpu).unwrap();
+        }
+        assert_close(&v.to_vec().unwrap(), &[3.0; 500], 1e-14);
+        assert_error(device.wait_for(&Device::cpu()), &["the CPU is neither"]);
     });
 }
