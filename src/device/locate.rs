@@ -116,7 +116,7 @@ impl MeshIndex {
             Hints::None => Hints::None,
         };
         // Until the search has been queued, the arrays hold nothing.
-        let num_previous = std::mem::take(&mut findings.len);
+        let (num_previous, base) = (std::mem::take(&mut findings.len), set.form.base);
         match (&self.store, &mut findings.arrays, device.cuda_stream()) {
             (Store::Cpu(Some(locator)), FoundArrays::Cpu(found), _) => {
                 let arrays: Vec<_> = arrays.iter().map(Resident::as_slice).collect();
@@ -125,14 +125,14 @@ impl MeshIndex {
                     Hints::Previous => {}
                     Hints::None => found.start_from::<I>(&[]),
                 }
-                locator.find(device.threads(), &self.form, &arrays, found);
+                locator.find(device.threads(), (&self.form, base), &arrays, found);
             }
             (Store::Gpu(locator), FoundArrays::Gpu(found), Some(stream)) => {
                 let arrays: Vec<_> = arrays.iter().map(Resident::address).collect();
                 let hints = match &hints {
-                    Hints::Given(given) => (cuda::Indices::new::<I>(given.address(), 0), num_points),
-                    Hints::Previous => (cuda::Indices::new::<i32>(found.elements, 0), num_previous),
-                    Hints::None => (cuda::Indices::new::<i32>(0, 0), 0),
+                    Hints::Given(given) => (cuda::Indices::new::<I>(given.address(), base), num_points),
+                    Hints::Previous => (cuda::Indices::new::<i32>(found.elements, base), num_previous),
+                    Hints::None => (cuda::Indices::new::<i32>(0, base), 0),
                 };
                 // SAFETY: the arrays are valid on this stream, and have been counted.
                 unsafe { found.search(stream, (locator, &self.form.spec), (&arrays, num_points), hints) }?;

@@ -28,7 +28,7 @@ impl<T: Scalar> PointForm<T> {
         Self { dim, num_elem, base: 0, num_weights: None, is_point_major: false, fill: T::from_f64(f64::NAN) }
     }
 
-    fn position_rows(&self) -> usize {
+    pub fn position_rows(&self) -> usize {
         self.dim * self.num_weights.unwrap_or(1)
     }
 

@@ -11,7 +11,7 @@ use super::exchange::Ranks;
 use crate::basis::TensorBasis;
 use crate::cpu::Directory;
 use crate::device::View;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::locate::{Found, Locator, LocatorBuilder};
 use crate::points::Positions;
 use crate::spec::{Hull, Scalar, TreeShape};
@@ -43,7 +43,11 @@ impl<T: Scalar> LocatorBuilder<T> {
         node_coords: impl Into<View<'a, T>>,
     ) -> Result<DistributedLocator<'c, T>> {
         let ranks = Ranks(communicator);
-        let local = ranks.agree(self.build(node_coords))?;
+        let from_zero = |local: Locator<T>| {
+            require!(local.form.base == 0, "the locator is one-based; across ranks, elements count from 0");
+            Ok(local)
+        };
+        let local = ranks.agree(self.build(node_coords).and_then(from_zero))?;
         ranks.check_same("DIM", local.dim())?;
         ranks.check_same("the bytes of their scalar type", size_of::<T>())?;
         let (directory, owners) = publish(ranks, &local)?;

@@ -46,6 +46,11 @@ impl<T: Scalar> LocatorBuilder<T> {
         Self { form: PointForm { is_point_major: true, ..self.form }, ..self }
     }
 
+    /// Elements count from 1, in results and in hints. A point that is not found gets 0.
+    pub fn one_based(self) -> Self {
+        Self { form: PointForm { base: 1, ..self.form }, ..self }
+    }
+
     /// What maps give for a point that is not found, in place of NaN.
     pub fn fill(self, value: T) -> Self {
         Self { form: PointForm { fill: value, ..self.form }, ..self }

@@ -22,7 +22,7 @@ pub struct Found<T> {
 }
 
 impl<T: Scalar> Found<T> {
-    /// Each point's element, counting from 0.
+    /// Each point's element, counting from 0 unless the locator is [`one_based`](crate::LocatorBuilder::one_based).
     pub fn elements(&self) -> View<'_, i32> {
         self.findings.views(self.device()).elements
     }

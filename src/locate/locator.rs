@@ -99,11 +99,15 @@ impl<T: Scalar> Locator<T> {
         self.device.check_same_stream("the earlier results", found.device())?;
         let describe = |form: &PointForm<T>| {
             let layout = if form.is_point_major { "[point][dim]" } else { "[dim][point]" };
-            format!("{} elements in {}D and points as {layout}", form.num_elem, form.dim)
+            format!(
+                "{} elements in {}D and points as {layout}, counting from {}",
+                form.num_elem, form.dim, form.base
+            )
         };
         let (own, other) = (&self.form, &found.points.set.form);
+        let traits = |form: &PointForm<T>| (form.num_elem, form.dim, form.is_point_major, form.base);
         require!(
-            (own.num_elem, own.dim, own.is_point_major) == (other.num_elem, other.dim, other.is_point_major),
+            traits(own) == traits(other),
             "the earlier results are for {}; this locator has {}",
             describe(other),
             describe(own)

@@ -13,6 +13,12 @@ impl<'a, T: Scalar, A: Into<View<'a, T>>> From<A> for Positions<'a, T> {
     }
 }
 
+impl<'a, T: Scalar> From<Vec<View<'a, T>>> for Positions<'a, T> {
+    fn from(axes: Vec<View<'a, T>>) -> Self {
+        Self(axes)
+    }
+}
+
 impl<'a, T: Scalar, const N: usize> From<[View<'a, T>; N]> for Positions<'a, T> {
     fn from(axes: [View<'a, T>; N]) -> Self {
         Self(axes.into())

@@ -54,6 +54,18 @@ impl<T: Scalar> Points<T> {
         self.device.synchronize()
     }
 
+    /// Copies on the host, in the caller's order: each point's element, counting from 0, and its position, as
+    /// `[point][dim]`. An unlocated point has −1 and zeros.
+    pub fn download(&self) -> Result<(Vec<i32>, Vec<T>)> {
+        let width = self.set.form.position_rows();
+        let (mut elements, mut positions) = (vec![-1; self.len()], vec![T::default(); self.len() * width]);
+        self.set.for_each_located(&self.device, |index, elem, position| {
+            elements[index] = elem as i32;
+            positions[index * width..][..width].copy_from_slice(position);
+        })?;
+        Ok((elements, positions))
+    }
+
     /// The same points for use on another stream, which comes from [`Device::with_stream`].
     ///
     /// # Safety

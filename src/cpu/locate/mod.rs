@@ -65,10 +65,11 @@ impl Locator {
     }
 
     /// The points are an array for each axis, or one that is `[point][dim]`. Their coordinates are laid out likewise.
+    /// The findings' elements count from `base`.
     pub fn find<T: Scalar>(
         &self,
         threads: Threads,
-        form: &MeshForm,
+        (form, base): (&MeshForm, i32),
         arrays: &[&[T]],
         findings: &mut Findings<T>,
     ) {
@@ -77,7 +78,7 @@ impl Locator {
         findings.statuses.resize(num_points, 0);
         findings.coords.resize(num_points * form.spec.dim, T::default());
         findings.distances.resize(num_points, T::default());
-        with_mesh!(self, mesh => mesh.find(threads, form, arrays, findings));
+        with_mesh!(self, mesh => mesh.find(threads, (form, base), arrays, findings));
     }
 
     /// Of the children of these nodes.

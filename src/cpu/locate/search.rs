@@ -50,7 +50,7 @@ impl<const D: usize> Mesh<D> {
     pub(super) fn find<T: Scalar>(
         &self,
         threads: Threads,
-        form: &MeshForm,
+        (form, base): (&MeshForm, i32),
         arrays: &[&[T]],
         findings: &mut Findings<T>,
     ) {
@@ -69,8 +69,10 @@ impl<const D: usize> Mesh<D> {
         let search = |items: &[(u32, u32)]| {
             let points: Vec<_> = items.iter().map(|item| point(item.1 as usize)).collect();
             // SAFETY: no other thread has these points.
-            let hints: Vec<_> =
-                items.iter().map(|item| *unsafe { elements.at(item.1 as usize) } as u32).collect();
+            let hints: Vec<_> = items
+                .iter()
+                .map(|item| unsafe { elements.at(item.1 as usize) }.wrapping_sub(base) as u32)
+                .collect();
             let (attempts, outcomes, unsettled) = Default::default();
             let mut batch = Batch {
                 mesh: self,
@@ -85,7 +87,7 @@ impl<const D: usize> Mesh<D> {
             for (index, hit) in items.iter().map(|item| item.1 as usize).zip(batch.hits) {
                 // SAFETY: as above.
                 unsafe {
-                    (*elements.at(index), *statuses.at(index)) = (hit.elem as i32, hit.status as i32);
+                    (*elements.at(index), *statuses.at(index)) = (hit.elem as i32 + base, hit.status as i32);
                     *distances.at(index) = T::from_f64(hit.distance);
                     for (axis, xi) in hit.xi.into_iter().enumerate() {
                         let place = if is_point_major { index * D + axis } else { axis * num_points + index };

@@ -47,7 +47,7 @@ pub(crate) struct Findings {
 
 impl Findings {
     /// The points are an array for each axis, or one that is `[point][dim]`. Their coordinates are laid out likewise.
-    /// The hints are for the first points, and may be the elements of the last search.
+    /// The hints are for the first points, and may be the elements of the last search. Those of this one count as they do.
     ///
     /// # Safety
     /// The arrays have the lengths that the counts need, and are valid until the stream has run the kernels.

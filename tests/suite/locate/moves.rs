@@ -1,14 +1,14 @@
 //! Points and meshes that move.
 
-use basisjit::{Device, Status};
+use basisjit::{Device, Locator, Status};
 
 use super::mesh::{Mesh, Point, by_axis, hits, wavy};
-use crate::harness::{Suite, assert_close, tests};
+use crate::harness::{Suite, assert_close, assert_error, tests};
 use crate::oracle::evaluate;
 use crate::streams::{replay, with_own_stream};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.on_devices(Nothing): hints_change_no_result, a_moved_mesh_is_like_a_new_one, threads_share_a_locator);
+    tests!(suite.on_devices(Nothing): hints_change_no_result, a_moved_mesh_is_like_a_new_one, threads_share_a_locator, elements_count_from_one);
     tests!(suite.on_devices(Cuda): a_step_replays_from_a_graph);
 }
 
@@ -45,6 +45,34 @@ fn hints_change_no_result(device: &Device) {
         locator.find_from(&wild, &given, &mut found).unwrap();
         assert_eq!(text(&found), expected);
     }
+}
+
+fn elements_count_from_one(device: &Device) {
+    let mesh = mesh();
+    // Some are on the border, some are not found, and the nodes are on shared faces.
+    let outside = mesh.points(100).into_iter().map(|x| [1.1 * x[0], x[1], 0.0]);
+    let points: Vec<_> = outside.chain([[1.0001, 0.5, 0.0]]).chain(mesh.elements[..9].concat()).collect();
+    let (given, mut expected) =
+        (by_axis(2, &points), mesh.locator::<f64>(device).find(&by_axis(2, &points)).unwrap());
+    let from_one: Vec<_> =
+        device.download(expected.elements()).unwrap().iter().map(|elem| elem + 1).collect();
+    assert!(from_one.contains(&0));
+
+    let locator = Locator::builder(&mesh.basis(device)).one_based().build(&mesh.coords()).unwrap();
+    let mut found = locator.find(&given).unwrap();
+    let check = |found: &basisjit::Found<f64>| {
+        assert_eq!(device.download(found.elements()).unwrap(), from_one);
+        assert_eq!(
+            format!("{:?}", found.download().unwrap().1),
+            format!("{:?}", expected.download().unwrap().1)
+        );
+    };
+    check(&found);
+    locator.find_again(&given, &mut found).unwrap();
+    check(&found);
+    locator.find_from(&from_one, &given, &mut found).unwrap();
+    check(&found);
+    assert_error(locator.find_into(&given, &mut expected), &["counting from 0", "counting from 1"]);
 }
 
 fn a_moved_mesh_is_like_a_new_one(device: &Device) {

@@ -9,8 +9,14 @@ use crate::oracle::{evaluate, random, shape, standard_basis};
 use crate::streams::{replay, with_own_stream};
 
 pub fn register(suite: &mut Suite) {
-    tests!(suite.on_devices(Nothing): maps_follow_their_points, metrics_follow_points_and_mesh, threads_share_points);
+    tests!(suite.on_devices(Nothing): maps_follow_their_points, metrics_follow_points_and_mesh, threads_share_points, points_are_read_back);
     tests!(suite.on_devices(Cuda): a_step_replays_from_a_graph, points_are_lent_to_a_stream);
+}
+
+fn points_are_read_back(device: &Device) {
+    let points =
+        Points::builder(device, 2, 3).one_based().elements(&[3, 0, 1], &[0.1, 0.2, 0.3, 0.4, 0.5, 0.6]);
+    assert_eq!(points.unwrap().download().unwrap(), (vec![2, -1, 0], vec![0.1, 0.4, 0.0, 0.0, 0.3, 0.6]));
 }
 
 /// In 1D with P = 2, u = 10 × element + x.
