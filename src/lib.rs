@@ -59,6 +59,8 @@ mod files;
 mod jit;
 mod locate;
 mod lock;
+#[cfg(feature = "log")]
+mod logging;
 mod manifest;
 mod map;
 mod math;
@@ -81,6 +83,8 @@ pub use jit::{
     Version, WarmUp, Warmed,
 };
 pub use locate::{Found, Locator, LocatorBuilder};
+#[cfg(feature = "log")]
+pub use logging::log_to_stderr;
 pub use manifest::{Family, Manifest, Operation};
 pub use map::LinearMap;
 /// The version of the `mpi` crate whose communicators [`DistributedLocator`] takes.

@@ -15,13 +15,17 @@ pub use operation::Operation;
 pub use ops::Family;
 pub(crate) use record::Recorder;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use self::keys::{Selection, Spelling};
 use self::selection::Named;
-use crate::codegen::Arch;
+use crate::codegen::{Arch, Kernel};
 use crate::error::{Error, Result};
+use crate::jit::Jit;
 use crate::spec::KernelSpec;
 
 /// A valid list of at most 100,000 kernels, for [`Jit::warm_up`](crate::Jit::warm_up).
@@ -88,6 +92,17 @@ impl Manifest {
         &self.archs
     }
 
+    /// The architectures of a warm-up: those `named`, else its own, else those of this machine's GPUs.
+    pub fn choose_archs(&self, named: &[Arch]) -> Vec<Arch> {
+        let given = [named, &self.archs].into_iter().find(|archs| !archs.is_empty());
+        given.map_or_else(local_archs, <[_]>::to_vec)
+    }
+
+    /// The architecture of a dump: the one `named`, else its own first, else this machine's newest GPU's, else sm_90.
+    pub fn choose_arch(&self, named: Option<Arch>) -> Arch {
+        named.or(self.archs.first().copied()).or_else(|| local_archs().pop()).unwrap_or(Arch::SM_90)
+    }
+
     /// What a warm-up builds. Without `update`, that is both overwriting and adding.
     pub fn specs(&self) -> &[KernelSpec] {
         &self.named.specs
@@ -98,11 +113,25 @@ impl Manifest {
         &self.named.operations
     }
 
+    /// Renders the kernels of those operations, each once.
+    pub fn render<'a>(&'a self, jit: &'a Jit, arch: Arch) -> impl Iterator<Item = Result<Kernel>> + 'a {
+        // Specs share their helpers.
+        let mut names = HashSet::new();
+        let specs = self.operations().iter().flat_map(Operation::specs).unique();
+        let kernels = specs.map(move |spec| jit.render(&spec, arch)).flatten_ok();
+        kernels.filter_ok(move |kernel| names.insert(kernel.name().to_owned()))
+    }
+
     fn add_arch(&mut self, arch: Arch) {
         if !self.archs.contains(&arch) {
             self.archs.push(arch);
         }
     }
+}
+
+/// Each once, and the newest last.
+fn local_archs() -> Vec<Arch> {
+    crate::gpus().iter().flatten().filter_map(|gpu| gpu.arch().ok()).sorted().dedup().collect()
 }
 
 impl fmt::Debug for Manifest {

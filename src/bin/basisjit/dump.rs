@@ -1,6 +1,5 @@
 //! `basisjit dump`.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::WrongCall;
 use crate::files::write_whole;
-use crate::kernels::{Kernels, local_archs};
+use crate::kernels::Kernels;
 
 /// So many kernels are compiled side by side, and then written in order.
 const BATCH: usize = 32;
@@ -61,11 +60,8 @@ pub fn run(args: &Args) -> Result<()> {
     if matches!(args.emit, Emit::Cubin | Emit::Templates) && folder.is_none() {
         return Err(WrongCall::new("cubins and templates are written as files; name a folder with -o").into());
     }
-    let named = args.arch.or(manifest.archs().first().copied());
-    let arch = named.or_else(|| local_archs().pop()).unwrap_or(Arch::SM_90);
-    let jit = Jit::new(JitOptions::from_env()?);
-    let specs = manifest.operations().iter().flat_map(|operation| operation.specs()).unique();
-    let mut kernels = specs.map(|spec| jit.render(&spec, arch)).flatten_ok();
+    let (arch, jit) = (manifest.choose_arch(args.arch), Jit::new(JitOptions::from_env()?));
+    let mut kernels = manifest.render(&jit, arch);
     if let (Emit::Templates, Some(folder)) = (args.emit, folder) {
         return kernels.try_for_each(|kernel| save_templates(&jit.templates_of(&kernel?)?, folder));
     }
@@ -79,9 +75,7 @@ pub fn run(args: &Args) -> Result<()> {
             }
             Err(reason) => return Err(reason.into()),
         };
-    // Specs share their helpers.
-    let mut names = HashSet::new();
-    for batch in &kernels.filter_ok(|kernel| names.insert(kernel.name().to_owned())).chunks(BATCH) {
+    for batch in &kernels.chunks(BATCH) {
         let batch: Vec<_> = batch.try_collect()?;
         let dumps: Vec<_> =
             batch.par_iter().map(|kernel| dump(&jit, kernel, args.emit, has_resources)).collect();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use basisjit::{Arch, Family, Manifest};
+use basisjit::{Family, Manifest};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use itertools::Itertools;
 
@@ -67,9 +67,4 @@ impl clap::FromArgMatches for Flags {
 fn operations() -> String {
     let line = |family: &Family| format!("  {:8} {}", family.name(), family.op_names().join(", "));
     format!("Operations:\n{}", Family::ALL.iter().map(line).join("\n"))
-}
-
-/// The architectures of this machine's GPUs, each once and the newest last.
-pub fn local_archs() -> Vec<Arch> {
-    basisjit::gpus().iter().flatten().filter_map(|gpu| gpu.arch().ok()).sorted().dedup().collect()
 }

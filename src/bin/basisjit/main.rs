@@ -15,13 +15,16 @@ mod values;
 mod warmup;
 mod workload;
 
-use std::io::{ErrorKind, IsTerminal};
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::LevelFilter;
-use tracing_subscriber::fmt::format::FmtSpan;
+
+/// What starts the command, where the process is an interpreter's.
+static SCRIPT: OnceLock<PathBuf> = OnceLock::new();
 
 /// Finite and spectral element bases on the GPU, by CUDA kernels specialized at run time
 #[derive(Parser)]
@@ -66,17 +69,19 @@ impl WrongCall {
     }
 }
 
-fn main() -> ExitCode {
-    let command = Command::parse();
-    let filter =
-        EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).with_env_var("BASISJIT_LOG");
-    tracing_subscriber::fmt()
-        .with_env_filter(filter.from_env_lossy())
-        .with_span_events(FmtSpan::CLOSE)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+/// Runs the command as a program.
+pub fn main() -> ExitCode {
+    run(Command::parse()).into()
+}
 
+/// Runs it in an interpreter's process, and gives the exit status. The first argument is the script's path.
+pub fn run_as_script(arguments: Vec<OsString>) -> u8 {
+    SCRIPT.get_or_init(|| arguments.first().cloned().unwrap_or_default().into());
+    run(Command::parse_from(arguments))
+}
+
+fn run(command: Command) -> u8 {
+    basisjit::log_to_stderr();
     let outcome = match command {
         Command::Info => info::run(),
         Command::Dump(args) => dump::run(&args),
@@ -89,16 +94,16 @@ fn main() -> ExitCode {
         Command::Worker => warmup::serve(),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         // The reader, such as `head`, has all that it wants. But files may be missing, so this is no success.
         Err(error)
             if error.downcast_ref().is_some_and(|io: &std::io::Error| io.kind() == ErrorKind::BrokenPipe) =>
         {
-            ExitCode::FAILURE
+            1
         }
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+            if error.is::<WrongCall>() { 2 } else { 1 }
         }
     }
 }

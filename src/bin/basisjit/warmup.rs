@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use crate::WrongCall;
-use crate::kernels::{Kernels, local_archs};
+use crate::kernels::Kernels;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,15 +33,15 @@ pub struct Jobs {
 impl Jobs {
     /// Each job gets a process of this program.
     pub fn share<'a>(&self, warm_up: WarmUp<'a>) -> Result<WarmUp<'a>> {
-        Ok(self.jobs.into_iter().fold(warm_up.workers(std::env::current_exe()?), WarmUp::jobs))
+        let program = crate::SCRIPT.get().cloned().map_or_else(std::env::current_exe, Ok)?;
+        Ok(self.jobs.into_iter().fold(warm_up.workers(program), WarmUp::jobs))
     }
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let start = Instant::now();
     let manifest = args.kernels.read()?;
-    let named = if args.arch.is_empty() { manifest.archs() } else { &args.arch };
-    let archs = if named.is_empty() { local_archs() } else { named.to_vec() };
+    let archs = manifest.choose_archs(&args.arch);
     if archs.is_empty() {
         let message = "this machine has no usable GPU; name the architectures, as in --arch sm_90";
         return Err(WrongCall::new(message).into());
@@ -51,7 +51,8 @@ pub fn run(args: &Args) -> Result<()> {
     // Without NVRTC, a warm-up still tells what the cache lacks.
     if let Ok(version) = jit.nvrtc_version() {
         // Named architectures are for other machines, whose drivers are not known.
-        let driver = named.is_empty().then(basisjit::driver_version).transpose()?;
+        let are_local = args.arch.is_empty() && manifest.archs().is_empty();
+        let driver = are_local.then(basisjit::driver_version).transpose()?;
         for &arch in &archs {
             if jit.format_for(arch, driver)? == Format::Ptx {
                 eprintln!("NVRTC {version} does not know {arch}, so its kernels are stored as PTX");

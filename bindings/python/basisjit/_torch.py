@@ -1,0 +1,97 @@
+"""PyTorch's tensors, and its automatic differentiation."""
+
+from typing import Any
+
+import numpy.typing as npt
+import torch
+from torch.autograd.forward_ad import unpack_dual
+
+from ._devices import CPU, Site
+from ._frameworks import Array, Framework
+from ._map import LinearMap
+from ._shapes import Shape
+
+_DTYPES = {name: getattr(torch, name) for name in ("float64", "float32", "int32", "int64")}
+_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_HOST = torch.device("cpu")
+
+
+class PyTorch(Framework):
+    name = "PyTorch"
+
+    def site(self, array: Array) -> Site:
+        if not (array.is_cuda or array.is_cpu):
+            raise TypeError(f"the tensor is on {array.device}; expected the CPU or CUDA")
+        return array.get_device(), _NAMES.get(array.dtype) or str(array.dtype).removeprefix("torch.")
+
+    def contiguous(self, array: Array) -> Array:
+        # A tensor may carry its sign as a flag.
+        return array if array.is_contiguous() and not array.is_neg() else array.resolve_neg().contiguous()
+
+    def address(self, array: Array) -> int:
+        return int(array.data_ptr())
+
+    def empty(self, site: Site, shape: Shape) -> Array:
+        gpu, dtype = site
+        return torch.empty(shape, dtype=_DTYPES[dtype], device=_HOST if gpu == CPU else gpu)
+
+    def to_numpy(self, array: Array) -> npt.NDArray[Any]:
+        values: npt.NDArray[Any] = array.numpy(force=True)
+        return values
+
+    def will_write(self, array: Array) -> None:
+        self.refuse_tracked(array, "it cannot be written in place")
+        # Autograd then notices if it has saved the old values.
+        torch.autograd.graph.increment_version(array)
+
+    def refuse_tracked(self, array: Array, consequence: str) -> None:
+        if _is_tracked(array) and torch.is_grad_enabled():
+            raise RuntimeError(f"the tensor requires gradients, so {consequence}")
+
+    def stream(self, gpu: int) -> int:
+        # The code that torch.compile generates asks this way too. The public call takes ten times as long.
+        return 0 if gpu == CPU else torch._C._cuda_getCurrentRawStream(gpu)
+
+    def apply(self, map: LinearMap, u: Array, out: Array | None, adds: bool, fills: bool = True) -> Array:
+        if out is not None:
+            self.refuse_tracked(u, "its result cannot go to `out`; use `@`")
+        elif (is_tracked := _is_tracked(u)) or torch._C._are_functorch_transforms_active():
+            return _differentiable(u, map, fills and not is_tracked)
+        return Framework.apply(self, map, u, out, adds, fills)
+
+
+class _Apply(torch.autograd.Function):
+    @staticmethod
+    def forward(u: torch.Tensor, map: LinearMap, fills: bool) -> Any:
+        return Framework.apply(FRAMEWORK, map, u, None, False, fills)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        u, map, _ = inputs
+        ctx.map, ctx.shape, ctx.version = map, u.shape, map._state.version
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: torch.Tensor) -> Any:
+        if ctx.map._state.version != ctx.version:
+            raise RuntimeError("the map has been updated since the forward pass, so its transpose is another")
+        return _differentiable(cotangents[0], ctx.map.T, False).reshape(ctx.shape), None, None
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: torch.Tensor) -> Any:
+        return _differentiable(tangents[0], ctx.map, False)
+
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[int, ...], *inputs: Any) -> Any:
+        batch, map, fills = inputs
+        return torch.stack([_differentiable(u, map, fills) for u in batch.unbind(in_dims[0])]), 0
+
+
+def _differentiable(u: torch.Tensor, map: LinearMap, fills: bool) -> Any:
+    return _Apply.apply(u, map, fills)
+
+
+def _is_tracked(tensor: torch.Tensor) -> bool:
+    return tensor.requires_grad or unpack_dual(tensor).tangent is not None
+
+
+FRAMEWORK = PyTorch()

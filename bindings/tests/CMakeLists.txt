@@ -1,0 +1,25 @@
+# A user's project: it builds the examples and the tests against an installed basisjit.
+cmake_minimum_required(VERSION 3.20)
+project(basisjit_tests LANGUAGES C CXX Fortran)
+find_package(basisjit 0.1 REQUIRED)
+enable_testing()
+add_compile_options(-O3 -Wall -Wextra -Werror $<$<COMPILE_LANGUAGE:Fortran>:-std=f2018>)
+
+function(add_program name source library)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} ${library} m ${CMAKE_DL_LIBS})
+  add_test(${name} ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+configure_file(../c/examples/sample.c sample.cpp COPYONLY)
+add_program(sample ../c/examples/sample.c basisjit::basisjit)
+add_program(sample_static_cxx sample.cpp basisjit::static)
+add_program(probes ../fortran/examples/probes.f90 basisjit::fortran)
+add_program(conventions ../fortran/tests/conventions.f90 basisjit::fortran)
+foreach(test families bad_input streams)
+  add_program(${test} ../c/tests/${test}.c basisjit::basisjit)
+endforeach()
+
+add_executable(calls ../bench/calls.c)
+target_link_libraries(calls basisjit::basisjit m)
