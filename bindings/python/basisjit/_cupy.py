@@ -26,8 +26,9 @@ class CuPy(Framework):
         return int(array.data.ptr)
 
     def empty(self, site: Site, shape: Shape) -> Array:
-        with cupy.cuda.Device(site[0]):
-            return cupy.empty(shape, site[1])
+        gpu, dtype = site
+        with cupy.cuda.Device(gpu):
+            return cupy.empty(shape, dtype)
 
     def to_numpy(self, array: Array) -> npt.NDArray[Any]:
         values: npt.NDArray[Any] = array.get()

@@ -115,7 +115,7 @@ class NumPy(Framework):
         return np.array(array, array.dtype.newbyteorder("="), order="C")
 
     def address(self, array: Array) -> int:
-        return int(array.ctypes.data)
+        return _native.address_of(array)
 
     def empty(self, site: Site, shape: Shape) -> Array:
         return np.empty(shape, site[1])

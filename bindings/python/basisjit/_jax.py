@@ -107,6 +107,8 @@ def _execute(
     ticket: int, gpu: int, dtype: str, stream: int, adds: bool, input: tuple[int, int], output: tuple[int, int]
 ) -> None:
     native = _natives[ticket].at((gpu, dtype))
+    if gpu == CPU:
+        _native.will_fill(output[0], output[1] * np.dtype(dtype).itemsize)
     native.apply(stream, adds, (*input, dtype, gpu != CPU), (*output, dtype, gpu != CPU))
 
 

@@ -16,8 +16,10 @@ __all__ = [
     "Restriction",
     "Sources",
     "__version__",
+    "address_of",
     "driver_major",
     "run_command",
+    "will_fill",
     "xla_handlers",
 ]
 __version__: str
@@ -25,6 +27,8 @@ __version__: str
 _Raw: TypeAlias = tuple[int, int, str, bool]
 _Sizes: TypeAlias = tuple[int, int, int, int]
 
+def address_of(array: object) -> int: ...
+def will_fill(address: int, bytes: int) -> None: ...
 def driver_major() -> int | None: ...
 def run_command(arguments: Sequence[str]) -> int: ...
 def xla_handlers(callback: Callable[..., None]) -> list[object]: ...

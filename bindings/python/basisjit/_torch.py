@@ -1,11 +1,13 @@
 """PyTorch's tensors, and its automatic differentiation."""
 
+import functools
 from typing import Any
 
 import numpy.typing as npt
 import torch
 from torch.autograd.forward_ad import unpack_dual
 
+from . import _native
 from ._devices import CPU, Site
 from ._frameworks import Array, Framework
 from ._map import LinearMap
@@ -13,7 +15,6 @@ from ._shapes import Shape
 
 _DTYPES = {name: getattr(torch, name) for name in ("float64", "float32", "int32", "int64")}
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
-_HOST = torch.device("cpu")
 
 
 class PyTorch(Framework):
@@ -33,7 +34,11 @@ class PyTorch(Framework):
 
     def empty(self, site: Site, shape: Shape) -> Array:
         gpu, dtype = site
-        return torch.empty(shape, dtype=_DTYPES[dtype], device=_HOST if gpu == CPU else gpu)
+        # PyTorch parses a keyword faster than a first argument that is a tuple.
+        array = torch.empty(size=shape, dtype=_DTYPES[dtype], device=_device(gpu))
+        if gpu == CPU:
+            _native.will_fill(array.data_ptr(), array.nbytes)
+        return array
 
     def to_numpy(self, array: Array) -> npt.NDArray[Any]:
         values: npt.NDArray[Any] = array.numpy(force=True)
@@ -88,6 +93,11 @@ class _Apply(torch.autograd.Function):
 
 def _differentiable(u: torch.Tensor, map: LinearMap, fills: bool) -> Any:
     return _Apply.apply(u, map, fills)
+
+
+@functools.cache
+def _device(gpu: int) -> torch.device:
+    return torch.device("cpu") if gpu == CPU else torch.device("cuda", gpu)
 
 
 def _is_tracked(tensor: torch.Tensor) -> bool:

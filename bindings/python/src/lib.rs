@@ -7,6 +7,7 @@ mod basis;
 mod device;
 mod kernels;
 mod map;
+mod memory;
 mod operator;
 mod points;
 mod remap;
@@ -26,6 +27,7 @@ mod _native {
         device::{Device, driver_major},
         kernels::{Kernels, run_command},
         map::Map,
+        memory::{address_of, will_fill},
         operator::{Operator, Restriction},
         points::{Geometry, Locator, Points, Sources},
         remap::{Levels, Remapper},
