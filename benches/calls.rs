@@ -14,7 +14,7 @@ fn main() -> Result<()> {
     let lagrange = |shape| TensorBasis::<f64>::lagrange(&device, shape, Nodes::Lobatto, Quadrature::Gauss);
     let (basis, corners) = (lagrange(SHAPE)?, lagrange(Shape { p: 2, num_comp: 3, ..SHAPE })?);
     let waves = |len: usize| -> Vec<f64> { (0..len).map(|index| (index as f64).sin()).collect() };
-    for num_elem in [1, 32_768] {
+    for num_elem in [1, 32_768, 131_072] {
         let (num_nodes, num_points) = (num_elem * SHAPE.num_nodes(), num_elem * POINTS_PER_ELEM);
         let elements: Vec<_> = (0..num_points).map(|point| (point / POINTS_PER_ELEM) as i32).collect();
         let points = Points::builder(&device, 3, num_elem)

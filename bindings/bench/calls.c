@@ -46,8 +46,9 @@ int main(void) {
   check(basisjit_device_open(NULL, 0, &device));
   check(basisjit_basis_lagrange(device, BASISJIT_TYPE_F64, 3, P, Q, 1, BASISJIT_NODES_LOBATTO, BASISJIT_QUADRATURE_GAUSS, &basis));
   check(basisjit_basis_lagrange(device, BASISJIT_TYPE_F64, 3, 2, Q, 3, BASISJIT_NODES_LOBATTO, BASISJIT_QUADRATURE_GAUSS, &corners));
-  for (int num_elem = 1; num_elem <= 32768; num_elem *= 32768) {
-    const int num_nodes = num_elem * P * P * P, num_points = num_elem * POINTS_PER_ELEM;
+  const int counts[] = {1, 32768, 131072};
+  for (int size = 0; size < 3; size++) {
+    const int num_elem = counts[size], num_nodes = num_elem * P * P * P, num_points = num_elem * POINTS_PER_ELEM;
     double *waves = malloc(num_nodes * sizeof(double)), *cubes = malloc(24 * num_elem * sizeof(double));
     int32_t *offsets = malloc(num_nodes * sizeof(int32_t)), *elements = malloc(num_points * sizeof(int32_t));
     for (int i = 0; i < num_nodes; i++) waves[i] = sin(i), offsets[i] = i;

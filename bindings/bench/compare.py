@@ -18,6 +18,7 @@ import torch
 
 import basisjit
 
+CALLS_IN_JIT = 32
 DEVICE, *PROGRAMS = sys.argv[1:]
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -25,6 +26,8 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 def microseconds(call, wait):
     """The best of some batches, each of at least 20 ms."""
     wait(call())
+    # Otherwise a GPU starts as hot as the last case has left it.
+    time.sleep(0.2)
     calls, times = 1, []
     while len(times) < 10:
         start = time.perf_counter()
@@ -61,9 +64,21 @@ def python_cases():
     yield "JAX", functools.partial(jax.device_put, device=jax.devices(DEVICE)[0]), jax.block_until_ready, plain
 
 
+def in_jit(map, u):
+    """One program of several applies, which a barrier keeps apart and in order."""
+    import jax
+
+    def program(u):
+        for _ in range(CALLS_IN_JIT):
+            u, result = jax.lax.optimization_barrier((u, map @ u))
+        return u[..., :1], result
+
+    return functools.partial(jax.jit(program), u)
+
+
 def time_python(record):
     basis, corners = basisjit.TensorBasis(3, 6, 7), basisjit.TensorBasis(3, 2)
-    for num_elem in [1, 32768]:
+    for num_elem in [1, 32768, 131072]:
         waves = np.sin(np.arange(216 * num_elem))
         restriction = basisjit.Restriction(np.arange(len(waves)).reshape(num_elem, -1), num_nodes=len(waves))
         cubes = np.indices((num_elem, 2, 2, 2), float)[:0:-1].copy()
@@ -82,6 +97,8 @@ def time_python(record):
                     if column != "JAX":
                         call = functools.partial(map.apply, u, map @ u)
                         record(name, num_elem, f"{column} out=", microseconds(call, wait))
+                    else:
+                        record(name, num_elem, "JAX in jit", microseconds(in_jit(map, u), wait) / CALLS_IN_JIT)
                 if column == "JAX" and num_elem == 1:
                     record("negation", 1, "JAX @", microseconds(u.__neg__, wait))
 

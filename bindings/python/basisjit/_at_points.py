@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._call import Call, Kind
+from ._call import Call, Kind, check_type
 from ._frameworks import Array, shape_of
 from ._map import LinearMap
 from ._points import Points
@@ -21,8 +21,7 @@ class BasisAtPoints:
     """From ``basis.at(points)``. Its maps take the nodal values of all elements, and follow the points' updates."""
 
     def __init__(self, basis: Basis, points: Points) -> None:
-        if not isinstance(points, Points):
-            raise TypeError(f"points is a {type(points).__name__}; expected Points, or what a Locator has found")
+        check_type("points", points, Points)
         self._basis, self._points = basis, points
 
     def interp(self) -> LinearMap:
@@ -47,6 +46,7 @@ class BasisAtPoints:
 
     def _map(self, name: str, geometry: Geometry | None) -> LinearMap:
         if geometry is not None:
+            check_type("geometry", geometry, Geometry)
             return self._new_map(name, geometry._natives)
         maps = self._points._maps.setdefault(self._basis, {})
         return maps.get(name) or maps.setdefault(name, self._new_map(name, None))

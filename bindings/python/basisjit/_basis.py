@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
@@ -120,6 +121,8 @@ class TensorBasis(Basis):
     ) -> None:
         own_nodes = nodes if isinstance(nodes, str) else _copy(nodes)
         rule = quadrature if isinstance(quadrature, str) else [_copy(array) for array in quadrature]
+        if not isinstance(rule, str) and [array.ndim for array in rule] != [1, 1]:
+            raise TypeError("quadrature must be a rule's name, or a pair of its points and its weights")
         if q is None:
             q = p if isinstance(rule, str) else len(rule[0])
 
@@ -211,7 +214,7 @@ class DenseBasis(Basis):
 
         def build(call: Call, num_comp: int) -> _native.Basis:
             points = (call.table("quadrature", rule.T), call.optional_table("weights", own_weights))
-            chosen = points if rule.ndim else rule.item()
+            chosen = points if rule.ndim else operator.index(rule.item())
             return _native.Basis.element(call.device, call.dtype, (element, cell, degree), chosen, num_comp)
 
         self._start(build, num_comp, layout)

@@ -48,6 +48,7 @@ class Call:
 
     def reals(self, role: str, array: Array) -> Raw:
         """In the call's precision. An array that is not of that type on its GPU goes through the host."""
+        framework_of(array).refuse_tracked(array, f"it cannot be {role}: only the field of `map @ u` is differentiated")
         return self._in_place(array, (self.dtype,)) or self._describe(NUMPY, _reals(role, array, self.dtype))
 
     def table(self, role: str, array: Array) -> Raw:
@@ -97,3 +98,8 @@ def _reals(role: str, array: Array, dtype: str) -> npt.NDArray[Any]:
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{role} holds {values.dtype}; expected real numbers")
     return values.astype(dtype, copy=False)
+
+
+def check_type(role: str, argument: object, expected: type) -> None:
+    if not isinstance(argument, expected):
+        raise TypeError(f"{role} is a {type(argument).__name__}; expected basisjit.{expected.__name__}")

@@ -67,7 +67,8 @@ class Framework(ABC):
         """Without `fills`, unlocated points get 0. This is the path of every small call, so it is kept short."""
         u = self.contiguous(u)
         site = gpu, dtype = self.site(u)
-        native, shape, input_len, output_len = map._plan(site, u.shape)
+        shape, input_len, output_len = map._sizes(dtype, u.shape)
+        native = map._natives.at(site)
         result = self.empty(site, shape) if out is None else self.target(out, site, shape)
         if not fills and map._has_fill:
             result[...], adds = 0, True
@@ -115,7 +116,7 @@ class NumPy(Framework):
         return np.array(array, array.dtype.newbyteorder("="), order="C")
 
     def address(self, array: Array) -> int:
-        return _native.address_of(array)
+        return _native.address_of(array if array.ndim else array.reshape(1))
 
     def empty(self, site: Site, shape: Shape) -> Array:
         return np.empty(shape, site[1])

@@ -53,7 +53,7 @@ class Jax(Framework):
         """Nothing else has the new array yet, so it may still be written."""
         gpu, dtype = site
         devices = jax.local_devices(backend="cpu" if gpu == CPU else "gpu")
-        with jax.ensure_compile_time_eval():
+        with jax.ensure_compile_time_eval(), jax.enable_x64(True):
             return jnp.zeros(shape, dtype, device=next(d for d in devices if gpu in (CPU, d.local_hardware_id)))
 
     def to_numpy(self, array: Array) -> npt.NDArray[Any]:
@@ -123,13 +123,13 @@ _eager_tickets: weakref.WeakKeyDictionary[LinearMap, _Ticket] = weakref.WeakKeyD
 
 
 def _run_eagerly(u: Array, *, map: LinearMap, fills: bool) -> Array:
-    shape = map._output_shape(NUMPY.name_of(u.dtype), u.shape)
+    shape, _, _ = map._sizes(NUMPY.name_of(u.dtype), u.shape)
     ticket = _eager_tickets.get(map) or _eager_tickets.setdefault(map, _Ticket(map, is_eager=True))
     return _compiled(u, ticket.number, shape, map._has_fill and not fills)
 
 
 def _describe(u: Any, *, map: LinearMap, fills: bool) -> Any:
-    return jax.core.ShapedArray(map._output_shape(u.dtype.name, u.shape), u.dtype)
+    return jax.core.ShapedArray(map._sizes(u.dtype.name, u.shape)[0], u.dtype)
 
 
 def _lower(ctx: Any, u: Any, *, map: LinearMap, fills: bool) -> Any:

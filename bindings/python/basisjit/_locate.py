@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from . import _native
 from ._basis import TensorBasis
-from ._call import Call, Kind
+from ._call import Call, Kind, check_type
 from ._devices import CPU
 from ._frameworks import Array
 from ._points import PointForm, Points
@@ -78,6 +78,7 @@ class Locator:
         fill: float = math.nan,
         interval: tuple[float, float] | None = None,
     ) -> None:
+        check_type("basis", basis, TensorBasis)
         mesh, num_elem = basis._of_mesh(node_coords)
         self._mesh, self._form = mesh, PointForm(basis.dim, num_elem, 0, fill)
 
@@ -102,6 +103,7 @@ class Locator:
         Each point first tries its element in `hints`, or else its previous one, which suits particles.
         """
         self._form.check("xyz", xyz)
+        check_type("found", found, Found)
 
         def search(own: _native.Points, call: Call) -> None:
             given = None if hints is None else call.integers("hints", hints)

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._devices import PRECISIONS, Site
+from ._devices import PRECISIONS
 from ._frameworks import NUMPY, Array, framework_of
 from ._replicas import Replicas, State
 from ._shapes import Form, Shape, extents, match
@@ -16,7 +16,7 @@ from ._shapes import Form, Shape, extents, match
 ArrayT = TypeVar("ArrayT")
 Natives: TypeAlias = Replicas[_native.Map | _native.Operator]
 
-_MOST_PLANS = 64
+_MOST_SHAPES = 64
 
 
 class LinearMap:
@@ -43,7 +43,7 @@ class LinearMap:
         """Maps come from bases, sources, remappers and restrictions."""
         self._natives, self._forms, self._state = natives, forms, state or State()
         self._has_fill, self._transpose_has_fill = fills
-        self._plans: dict[tuple[Site, Shape, int], tuple[_native.Map | _native.Operator, Shape, int, int]] = {}
+        self._known_sizes: dict[tuple[Shape, int], tuple[Shape, int, int]] = {}
         self._transposed: LinearMap | None = None
 
     @overload
@@ -109,21 +109,18 @@ class LinearMap:
         sides = (", ".join(f"{name}={size}".removesuffix("=None") for name, size in axes) for axes in self._forms()[0])
         return "<basisjit.{} from [{}] to [{}]>".format(type(self).__name__, *sides)
 
-    def _plan(self, site: Site, shape: Shape) -> tuple[_native.Map | _native.Operator, Shape, int, int]:
-        """The native map, the output's shape, and both lengths."""
-        key = (site, shape, self._state.num_points)
-        plan = self._plans.get(key)
-        if plan is None:
-            output = self._output_shape(site[1], shape)
-            if len(self._plans) >= _MOST_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = (self._natives.at(site), output, math.prod(shape), math.prod(output))
-        return plan
-
-    def _output_shape(self, dtype: str, shape: Shape) -> Shape:
+    def _sizes(self, dtype: str, shape: Shape) -> tuple[Shape, int, int]:
+        """Checks an input, and gives the output's shape and both lengths."""
         if dtype not in PRECISIONS:
             raise TypeError(f"the array holds {dtype}; expected float64 or float32")
-        return match("the array", shape, self._forms())[1]
+        key = (shape, self._state.num_points)
+        sizes = self._known_sizes.get(key)
+        if sizes is None:
+            _, output = match("the array", shape, self._forms())
+            if len(self._known_sizes) >= _MOST_SHAPES:
+                self._known_sizes.clear()
+            sizes = self._known_sizes[key] = (output, math.prod(shape), math.prod(output))
+        return sizes
 
 
 def _transpose(native: _native.Map | _native.Operator) -> _native.Map | _native.Operator:

@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 
 from . import _native
 from ._basis import Layout, TensorBasis
-from ._call import Call, Kind
+from ._call import Call, Kind, check_type
 from ._devices import DEFAULT_SITE
 from ._frameworks import Array, on_host, shape_of
 from ._map import LinearMap
@@ -75,7 +75,10 @@ class Operator(LinearMap):
         data: Array | None = None,
         deterministic: bool = False,
     ) -> None:
-        of_mesh, _ = (mesh or basis)._of_mesh(node_coords, restriction.num_elem)
+        check_type("basis", basis, TensorBasis)
+        check_type("restriction", restriction, Restriction)
+        check_type("mesh", mesh := basis if mesh is None else mesh, TensorBasis)
+        of_mesh, _ = mesh._of_mesh(node_coords, restriction.num_elem)
         self._kind = Kind.of(node_coords)
         self._data_forms = variants((("field", 1), ("elem", restriction.num_elem), *basis._within(basis.q)))
         if data is not None:

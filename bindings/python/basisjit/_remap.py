@@ -5,7 +5,7 @@ from typing import Literal, Self, TypeAlias
 
 from . import _native
 from ._basis import TensorBasis
-from ._call import Call, Kind
+from ._call import Call, Kind, check_type
 from ._devices import DEFAULT_SITE, Site, describe
 from ._frameworks import Array, Raw, framework_of, on_host, shape_of
 from ._map import LinearMap
@@ -96,6 +96,8 @@ class Remapper:
     def __init__(
         self, basis: TensorBasis, points: Points, horizontal: Literal["spectral", "bilinear"] = "spectral"
     ) -> None:
+        check_type("basis", basis, TensorBasis)
+        check_type("points", points, Points)
         form, home = points._form, points._natives.home
         elements, positions = form.download(points._natives.at(home), home)
 
@@ -126,7 +128,6 @@ class Remapper:
             site = framework_of(array).site(array)
             if site != kind.site:
                 raise TypeError(f"a field is {describe(site)}; expected {describe(kind.site)}")
-            framework_of(array).refuse_tracked(array, "it must be remapped by `map`")
         num_fields = sum(match("a field", shape_of(array), forms)[0] for array in fields)
         with Call(kind.site) as call:
             result, raw = call.output(kind, (num_fields, len(levels), self._num_points), out)
@@ -135,6 +136,7 @@ class Remapper:
         return result
 
     def _forms(self, levels: Levels, layout: FieldLayout, num_fields: int | None) -> list[Form]:
+        check_type("levels", levels, Levels)
         field, elem = ("field", num_fields), ("elem", self._num_elem)
         outer: Axes = (field, elem) if layout == "vijhf" else (elem, field)
         outputs = (field, ("target", len(levels)), ("point", self._num_points))

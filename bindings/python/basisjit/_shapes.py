@@ -25,6 +25,9 @@ def outer_axes(layout: str, num_comp: int, num_elem: int | None) -> Axes:
 
 def variants(inputs: Axes, outputs: Axes = ()) -> list[Form]:
     """These axes; the same without that of a single component or field; and both with z, y and x as one axis."""
+    for name, extent in inputs:
+        if extent is not None and extent < 0:
+            raise ValueError(f"the axis `{name}` cannot have the extent {extent}")
     forms = [(inputs, outputs)]
     if any(name in _OPTIONAL and extent in (1, None) for name, extent in inputs):
         forms.append((_without_optional(inputs), _without_optional(outputs)))

@@ -58,6 +58,9 @@ class PyTorch(Framework):
         return 0 if gpu == CPU else torch._C._cuda_getCurrentRawStream(gpu)
 
     def apply(self, map: LinearMap, u: Array, out: Array | None, adds: bool, fills: bool = True) -> Array:
+        if torch.compiler.is_compiling():
+            # A compiled function must not keep an address or a stream as a constant.
+            return torch.compiler.disable(self.apply)(map, u, out, adds, fills)
         if out is not None:
             self.refuse_tracked(u, "its result cannot go to `out`; use `@`")
         elif (is_tracked := _is_tracked(u)) or torch._C._are_functorch_transforms_active():

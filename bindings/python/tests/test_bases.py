@@ -102,6 +102,7 @@ def test_wrong_fields_are_refused(kit):
         (lambda: basisjit.TensorBasis(1, 2, layout="c"), "layout is"),
         (lambda: basisjit.TensorBasis.from_tables(1, [[1.0, 0.0]]).grad(), "no `grad` table"),
         (lambda: basisjit.TensorBasis.from_tables(1, [[1.0, 0.0]], [[1.0], [0.0]]), r"\(2, 1\); expected \[q=1, p=2\]"),
+        (lambda: BASIS.grad(num_elem=-1), "`elem` cannot have the extent -1"),
         (lambda: basisjit.DenseBasis("cube", 1), 'cell is "cube"'),
         (lambda: basisjit.DenseBasis("triangle", 1).curl(), "no `curl`"),
     ],

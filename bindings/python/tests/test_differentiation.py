@@ -39,6 +39,8 @@ def test_torch_never_gets_a_stale_gradient(kit, points):
     interp, u = LINE.at(points).interp(), kit.array(np.ones(2)).requires_grad_()
     with pytest.raises(RuntimeError, match="cannot go to `out`"):
         interp.apply(u, out=kit.array(np.ones(3)))
+    with pytest.raises(RuntimeError, match="cannot be coords"):
+        basisjit.Points([0, 0], u, num_elem=1)
 
     saved = kit.array(np.ones(3))
     loss = (saved * (interp @ u)).sum()
@@ -50,6 +52,16 @@ def test_torch_never_gets_a_stale_gradient(kit, points):
     points.update([0, 0, 0], [0.0, 0.0, 0.0])
     with pytest.raises(RuntimeError, match="updated since the forward pass"):
         loss.backward()
+
+
+@pytest.mark.kinds("torch")
+@pytest.mark.filterwarnings("error:Dynamo")
+def test_torch_compiles_around_a_map(kit):
+    import torch
+
+    compiled = torch.compile(lambda u: (GRAD @ (2 * u)) / 2, backend="aot_eager")
+    for u in [U, -U]:
+        assert_close(kit.read(compiled(kit.array(u))), gradient(u, 2))
 
 
 @pytest.mark.kinds("torch")
@@ -67,7 +79,8 @@ def test_jax_compiles_differentiates_and_batches(kit, points):
         kit.read(jax.jit(lambda u: 2 * (GRAD @ u.swapaxes(2, 4)))(kit.array(U.swapaxes(2, 4)))), 2 * gradient(U, 2)
     )
     for jacobian in [jax.jacrev, jax.jacfwd, lambda f: jax.jit(jax.jacrev(f))]:
-        assert_close(kit.read(jacobian(interp.apply)(kit.array(np.ones(2)))), MATRIX)
+        with jax.default_device(*kit.place_of(kit.array(0.0))):
+            assert_close(kit.read(jacobian(interp.apply)(kit.array(np.ones(2)))), MATRIX)
     loss, slope = jax.value_and_grad(lambda u: ((interp @ u) ** 2).sum())(kit.array(np.ones(2)))
     assert (loss, kit.read(slope).tolist()) == (2, [2.5, 1.5])
     assert_close(kit.read(jax.vmap(interp.apply)(kit.array(np.eye(2)))), MATRIX.T + [0, np.nan, 0])

@@ -135,7 +135,15 @@ def test_locating(kit):
         assert_close(kit.read(interp @ kit.array(U)), [9])
 
 
+def test_integer_points_are_located_in_double_precision(kit):
+    coords = kit.read(basisjit.Locator(BASIS, MESH).find(kit.array([[3, 1]])).coords)
+    assert coords.dtype == np.float64
+    assert_close(coords, [[0, 0]])
+
+
 def test_a_wrong_mesh_is_refused():
+    with pytest.raises(TypeError, match="geometry is a ndarray; expected basisjit.Geometry"):
+        BASIS.at(basisjit.Points(ELEMENTS, COORDS, num_elem=4)).grad(MESH)
     with pytest.raises(
         ValueError, match=r"node_coords has the shape \(4, 3, 3, 2\); expected \[comp=2, elem, y=3, x=3\]"
     ):
