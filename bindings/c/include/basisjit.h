@@ -647,7 +647,8 @@ basisjit_status basisjit_operator_apply_on(const basisjit_operator *op,
                                            basisjit_array input,
                                            basisjit_array output);
 
-// The operator whose rows and columns at these indices are the identity's. It shares the geometry.
+// The operator whose rows and columns at these indices are the identity's, in place of any that `op` has. It shares the
+// geometry, but not later changes of parameters or data.
 basisjit_status basisjit_operator_with_dirichlet(const basisjit_operator *op,
                                                  basisjit_array unknowns,
                                                  basisjit_operator **result);

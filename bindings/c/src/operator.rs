@@ -158,7 +158,8 @@ pub unsafe extern "C" fn basisjit_operator_apply_on(
     guard(|| object("op", op)?.apply_on(stream, update_of(update)?, input.get()?, output.get()?))
 }
 
-/// The operator whose rows and columns at these indices are the identity's. It shares the geometry.
+/// The operator whose rows and columns at these indices are the identity's, in place of any that `op` has. It shares the
+/// geometry, but not later changes of parameters or data.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn basisjit_operator_with_dirichlet(
     op: *const basisjit_operator,

@@ -83,7 +83,8 @@ class Geometry:
         self._mesh._of_mesh(node_coords, self._points.num_elem)
         with self._points._state.changing():
             self._natives.change(
-                lambda own, call: own.update(call.reals("node_coords", node_coords)), node_coords=node_coords
+                lambda own, call, node_coords: own.update(call.reals("node_coords", node_coords)),
+                node_coords=node_coords,
             )
 
 
@@ -119,7 +120,9 @@ class Sources:
         """Replaces the determinants, for a mesh that moves."""
         match("jacobian", shape_of(jacobian), variants(self._axes))
         with self._points._state.changing():
-            self._natives.change(lambda own, call: own.update(call.reals("jacobian", jacobian)), jacobian=jacobian)
+            self._natives.change(
+                lambda own, call, jacobian: own.update(call.reals("jacobian", jacobian)), jacobian=jacobian
+            )
 
 
 def _forms(basis: Basis, points: Points, directions: Axes) -> Callable[[], list[Form]]:

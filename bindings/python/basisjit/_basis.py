@@ -281,7 +281,7 @@ class DenseBasis(Basis):
 
 
 def _copy(table: npt.ArrayLike) -> npt.NDArray[Any]:
-    return np.array(on_host(table))
+    return np.array(on_host("a table", table))
 
 
 def _copies(**tables: npt.ArrayLike | None) -> dict[str, npt.NDArray[Any] | None]:

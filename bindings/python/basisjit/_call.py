@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy.typing as npt
 
 from ._devices import CPU, DEFAULT_SITE, PRECISIONS, Site, device_of
-from ._frameworks import NUMPY, Array, Framework, Raw, framework_of, on_host
+from ._frameworks import NUMPY, Array, Framework, Raw, framework_of, on_host, refuse_tracked
 from ._shapes import Shape
 
 _INTEGERS = ("int32", "int64")
@@ -48,7 +48,7 @@ class Call:
 
     def reals(self, role: str, array: Array) -> Raw:
         """In the call's precision. An array that is not of that type on its GPU goes through the host."""
-        framework_of(array).refuse_tracked(array, f"it cannot be {role}: only the field of `map @ u` is differentiated")
+        refuse_tracked(role, array)
         return self._in_place(array, (self.dtype,)) or self._describe(NUMPY, _reals(role, array, self.dtype))
 
     def table(self, role: str, array: Array) -> Raw:
@@ -62,7 +62,7 @@ class Call:
         """In one of these types, or else the last."""
         if raw := self._in_place(array, dtypes):
             return raw
-        values = on_host(array)
+        values = on_host(role, array)
         if values.dtype.kind not in "iu" and values.size:
             raise TypeError(f"{role} holds {values.dtype}; expected integers")
         if values.dtype.kind == "u" and values.max(initial=0) >= 2**63:
@@ -94,7 +94,7 @@ class Call:
 
 
 def _reals(role: str, array: Array, dtype: str) -> npt.NDArray[Any]:
-    values = on_host(array)
+    values = on_host(role, array)
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{role} holds {values.dtype}; expected real numbers")
     return values.astype(dtype, copy=False)

@@ -133,8 +133,12 @@ class NumPy(Framework):
             raise ValueError("the array that is to be written is read-only")
 
     def apply(self, map: LinearMap, u: Array, out: Array | None, adds: bool, fills: bool = True) -> Array:
-        u = self.to_numpy(u)
-        return super().apply(map, u.astype(np.float64) if u.dtype.kind in "biu" else u, out, adds, fills)
+        values = self.to_numpy(u)
+        if values.dtype.kind in "biu":
+            values = values.astype(np.float64)
+        elif values.dtype.kind == "O":
+            raise TypeError(f"a map is applied to an array of numbers, not to this {type(u).__name__}")
+        return super().apply(map, values, out, adds, fills)
 
 
 NUMPY = NumPy()
@@ -155,7 +159,12 @@ def _recognize(array: Array) -> Framework:
     return NUMPY
 
 
-def on_host(array: Array) -> npt.NDArray[Any]:
+def refuse_tracked(role: str, array: Array) -> None:
+    framework_of(array).refuse_tracked(array, f"it cannot be {role}: only the field of `map @ u` is differentiated")
+
+
+def on_host(role: str, array: Array) -> npt.NDArray[Any]:
+    refuse_tracked(role, array)
     return framework_of(array).to_numpy(array)
 
 

@@ -72,8 +72,8 @@ class Jax(Framework):
     def apply(self, map: LinearMap, u: Array, out: Array | None, adds: bool, fills: bool = True) -> Array:
         if out is not None:
             self.will_write(out)
-        map._state.wait = _wait
-        return _primitive.bind(u, map=map, fills=fills)
+        map._state.wait = _before_update
+        return _bind(u, map, fills)
 
 
 class _Ticket:
@@ -103,6 +103,12 @@ def _wait() -> None:
                     array.block_until_ready()
 
 
+def _before_update() -> None:
+    if isinstance(jax.lax.neg(0), jax.core.Tracer):
+        raise TypeError("an update cannot be part of a function that JAX compiles, since it would run only once")
+    _wait()
+
+
 def _execute(
     ticket: int, gpu: int, dtype: str, stream: int, adds: bool, input: tuple[int, int], output: tuple[int, int]
 ) -> None:
@@ -122,29 +128,33 @@ _compiled = jax.jit(_custom_call, static_argnums=(1, 2, 3))
 _eager_tickets: weakref.WeakKeyDictionary[LinearMap, _Ticket] = weakref.WeakKeyDictionary()
 
 
-def _run_eagerly(u: Array, *, map: LinearMap, fills: bool) -> Array:
+def _bind(u: Array, map: LinearMap, fills: bool) -> Array:
+    """JAX remembers what it has derived from the parameters, so the shape, which follows the points, is one of them."""
     shape, _, _ = map._sizes(NUMPY.name_of(u.dtype), u.shape)
+    return _primitive.bind(u, map=map, shape=shape, adds=map._has_fill and not fills)
+
+
+def _run_eagerly(u: Array, *, map: LinearMap, shape: Shape, adds: bool) -> Array:
     ticket = _eager_tickets.get(map) or _eager_tickets.setdefault(map, _Ticket(map, is_eager=True))
-    return _compiled(u, ticket.number, shape, map._has_fill and not fills)
+    return _compiled(u, ticket.number, shape, adds)
 
 
-def _describe(u: Any, *, map: LinearMap, fills: bool) -> Any:
-    return jax.core.ShapedArray(map._sizes(u.dtype.name, u.shape)[0], u.dtype)
+def _describe(u: Any, *, shape: Shape, **_: Any) -> Any:
+    return jax.core.ShapedArray(shape, u.dtype)
 
 
-def _lower(ctx: Any, u: Any, *, map: LinearMap, fills: bool) -> Any:
-    ticket, shape = _Ticket(map, is_eager=False), ctx.avals_out[0].shape
+def _lower(ctx: Any, u: Any, *, map: LinearMap, shape: Shape, adds: bool) -> Any:
+    ticket = _Ticket(map, is_eager=False)
     ctx.module_context.add_keepalive(ticket)
-    adds = map._has_fill and not fills
     return mlir.lower_fun(lambda u: _custom_call(u, ticket.number, shape, adds), multiple_results=False)(ctx, u)
 
 
-def _differentiate(primals: Any, tangents: Any, *, map: LinearMap, fills: bool) -> Any:
-    return tuple(_primitive.bind(u, map=map, fills=False) for u in (primals[0], ad.instantiate_zeros(tangents[0])))
+def _differentiate(primals: Any, tangents: Any, *, map: LinearMap, **_: Any) -> Any:
+    return tuple(_bind(u, map, False) for u in (primals[0], ad.instantiate_zeros(tangents[0])))
 
 
-def _transpose(cotangent: Any, u: Any, *, map: LinearMap, fills: bool) -> Any:
-    return [_primitive.bind(ad.instantiate_zeros(cotangent), map=map.T, fills=False).reshape(u.aval.shape)]
+def _transpose(cotangent: Any, u: Any, *, map: LinearMap, **_: Any) -> Any:
+    return [_bind(ad.instantiate_zeros(cotangent), map.T, False).reshape(u.aval.shape)]
 
 
 def _batch(arrays: Any, axes: Any, **params: Any) -> Any:

@@ -116,5 +116,5 @@ class Locator:
         """Moves the mesh, by any amount. Earlier results keep their elements and reference coordinates."""
         self._mesh._of_mesh(node_coords, self._form.num_elem)
         self._natives.change(
-            lambda own, call: own.update(call.reals("node_coords", node_coords)), node_coords=node_coords
+            lambda own, call, node_coords: own.update(call.reals("node_coords", node_coords)), node_coords=node_coords
         )

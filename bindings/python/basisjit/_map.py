@@ -23,7 +23,7 @@ class LinearMap:
     """A linear map from nodal values to values at points, or its transpose. Apply it with ``map @ u``.
 
     It runs where `u` is, in its precision and in order with its framework's current stream, and gives the same kind of
-    array. An axis of one component may be left out, z, y and x may be one axis, and a flat array gives a flat one.
+    array. An axis of one component may be left out, z, y and x may be one axis, and all axes may be one.
 
     PyTorch and JAX differentiate it with respect to `u`, and SciPy takes it as a `LinearOperator`. Unlocated points
     then count as 0.

@@ -30,7 +30,7 @@ class Restriction:
         num_comp: int = 1,
         components: Literal["blocked", "interleaved"] = "blocked",
     ) -> None:
-        offsets = on_host(offsets)
+        offsets = on_host("offsets", offsets)
         if offsets.ndim < 2:
             raise ValueError(f"offsets has the shape {offsets.shape}; expected [elem, node] or [elem, z, y, x]")
         self.num_elem, *within = offsets.shape
@@ -91,7 +91,7 @@ class Operator(LinearMap):
             own = _native.Operator(physics, restriction._natives.at(call.site), bases, arrays, deterministic)
             return own if fixed is None else own.with_dirichlet(call.integers("unknowns", fixed))
 
-        arrays = {"node_coords": node_coords, "params": on_host(params), "data": data}
+        arrays = {"node_coords": node_coords, "params": params, "data": data}
         forms = variants(restriction._axes, restriction._axes)
         super().__init__(Replicas("the operator", self._kind.site, build, **arrays), lambda: forms)
 
@@ -101,8 +101,11 @@ class Operator(LinearMap):
         return self
 
     def with_dirichlet(self, unknowns: Array) -> Self:
-        """The operator whose rows and columns at these indices of the flat vector are the identity's."""
-        fixed, other = on_host(unknowns), copy.copy(self)
+        """The operator whose rows and columns at these indices of the flat vector are the identity's.
+
+        They replace any that this one has. It shares the geometry, but not later changes of parameters or data.
+        """
+        fixed, other = on_host("unknowns", unknowns), copy.copy(self)
         natives = self._natives.derive(
             lambda own, call: own.with_dirichlet(call.integers("unknowns", fixed)), fixed=fixed
         )
@@ -126,13 +129,11 @@ class Operator(LinearMap):
 
     def set_params(self, params: Array) -> None:
         """Replaces its parameters, which compiles nothing."""
-        values = on_host(params)
         with self._state.changing():
-            self._natives.change(lambda own, call: own.set_params(call.table("params", values)))
-            self._natives.keep(params=values)
+            self._natives.change(lambda own, call, params: own.set_params(call.table("params", params)), params=params)
 
     def set_data(self, data: Array) -> None:
         """Replaces its data."""
         match("data", shape_of(data), self._data_forms)
         with self._state.changing():
-            self._natives.change(lambda own, call: own.set_data(call.reals("data", data)), data=data)
+            self._natives.change(lambda own, call, data: own.set_data(call.reals("data", data)), data=data)

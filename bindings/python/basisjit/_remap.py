@@ -29,7 +29,7 @@ class Levels:
     @classmethod
     def at(cls, levels: Array, *, num_levels: int) -> Self:
         """Targets on single levels."""
-        levels = on_host(levels)
+        levels = on_host("levels", levels)
         return cls(levels, levels, 0.0 * levels, num_levels=num_levels)
 
     @classmethod
@@ -42,7 +42,7 @@ class Levels:
         outside: Literal["fill", "nearest", "extrapolate"] = "fill",
     ) -> Self:
         """Targets at these heights, of a field on the faces or between them. Those are ``[face]`` or ``[point, face]``."""
-        faces, heights = on_host(faces).copy(), on_host(heights).copy()
+        faces, heights = on_host("faces", faces).copy(), on_host("heights", heights).copy()
         if faces.ndim not in (1, 2) or heights.ndim != 1:
             raise ValueError(
                 f"faces and heights have the shapes {faces.shape} and {heights.shape}; "
@@ -63,7 +63,7 @@ class Levels:
             raise ValueError(f"the targets have the shape {shape}; expected {self._shape}")
         with self._state.changing():
             self._natives.change(
-                lambda own, call: own.update(*_between(call, lows, highs, xi)), lows=lows, highs=highs, xi=xi
+                lambda own, call, **new: own.update(*_between(call, **new)), lows=lows, highs=highs, xi=xi
             )
 
     def __len__(self) -> int:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -27,7 +27,9 @@ class Replicas(Generic[Native_co]):
         with Call(home) as call:
             self.made = {home: build(call, **arrays)}
         self._arrays: dict[str, Array] | None = None if arrays and home[0] != CPU else {}
-        self.keep(**arrays)
+        #: By the names of their arrays. An update may take all but a bad item, which `build` would refuse.
+        self._failed_updates: dict[frozenset[str], tuple[Callable[..., None], dict[str, Array]]] = {}
+        self._keep(arrays)
 
     def at(self, site: Site) -> Native_co:
         if site not in self.made:
@@ -40,30 +42,32 @@ class Replicas(Generic[Native_co]):
         """For a call whose arrays can be converted."""
         return site if self._arrays is not None or site in self.made else self.home
 
-    def change(self, update: Callable[[Native_co, Call], None], **arrays: Array) -> None:
-        """Brings every replica up to date with the new arrays, whose shapes have been checked."""
+    def change(self, update: Callable[..., None], **arrays: Array) -> None:
+        """Calls `update(native, call, **arrays)` for every replica, even if it fails for one."""
         with self._lock:
             errors = []
             for site, native in self.made.items():
                 try:
                     with Call(site) as call:
-                        update(native, call)
+                        update(native, call, **arrays)
                 except ValueError as error:
-                    # A bad item is left out and the rest is taken, so the others must follow.
                     errors.append(error)
-            self.keep(**arrays)
-            if errors:
-                raise errors[0]
+            if not errors:
+                self._failed_updates.pop(frozenset(arrays), None)
+                return self._keep(arrays)
+            if arrays and self._arrays is not None:
+                self._failed_updates[frozenset(arrays)] = (update, _copies(arrays))
+            raise errors[0]
 
     def derive(self, derive: Callable[[Native_co, Call], Native_co], **arrays: Array) -> "Replicas[Native_co]":
         """Those of another object, which differs in these arrays."""
         other = object.__new__(Replicas)
         with self._lock:
-            vars(other).update(vars(self), made={}, _lock=threading.RLock())
+            vars(other).update(vars(self), made={}, _failed_updates=dict(self._failed_updates), _lock=threading.RLock())
             for site, native in self.made.items():
                 with Call(site) as call:
                     other.made[site] = derive(native, call)
-        other.keep(**arrays)
+        other._keep(arrays)
         return other
 
     def _replicate(self, site: Site) -> Native_co:
@@ -73,13 +77,19 @@ class Replicas(Generic[Native_co]):
                 "Make it from arrays of the same kind, or from NumPy's"
             )
         with Call(site) as call:
-            return self._build(call, **self._arrays)
+            native = self._build(call, **self._arrays)
+            for update, arrays in self._failed_updates.values():
+                with suppress(ValueError):
+                    update(native, call, **arrays)
+        return native
 
-    def keep(self, **arrays: Array) -> None:
-        """Later replicas are built from these."""
+    def _keep(self, arrays: dict[str, Array]) -> None:
         if self._arrays is not None:
-            copies = {name: None if array is None else np.array(on_host(array)) for name, array in arrays.items()}
-            self._arrays = self._arrays | copies
+            self._arrays = self._arrays | _copies(arrays)
+
+
+def _copies(arrays: dict[str, Array]) -> dict[str, Array]:
+    return {name: None if array is None else np.array(on_host(name, array)) for name, array in arrays.items()}
 
 
 class State:

@@ -15,6 +15,8 @@ from ._shapes import Shape
 
 _DTYPES = {name: getattr(torch, name) for name in ("float64", "float32", "int32", "int64")}
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+# PyTorch is retiring that tracer.
+_is_jit_tracing = getattr(torch._C, "_is_tracing", lambda: False)
 
 
 class PyTorch(Framework):
@@ -33,6 +35,7 @@ class PyTorch(Framework):
         return int(array.data_ptr())
 
     def empty(self, site: Site, shape: Shape) -> Array:
+        _refuse_recording()
         gpu, dtype = site
         # PyTorch parses a keyword faster than a first argument that is a tuple.
         array = torch.empty(size=shape, dtype=_DTYPES[dtype], device=_device(gpu))
@@ -45,12 +48,13 @@ class PyTorch(Framework):
         return values
 
     def will_write(self, array: Array) -> None:
+        _refuse_recording()
         self.refuse_tracked(array, "it cannot be written in place")
         # Autograd then notices if it has saved the old values.
         torch.autograd.graph.increment_version(array)
 
     def refuse_tracked(self, array: Array, consequence: str) -> None:
-        if _is_tracked(array) and torch.is_grad_enabled():
+        if _is_tracked(array):
             raise RuntimeError(f"the tensor requires gradients, so {consequence}")
 
     def stream(self, gpu: int) -> int:
@@ -81,7 +85,7 @@ class _Apply(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *cotangents: torch.Tensor) -> Any:
         if ctx.map._state.version != ctx.version:
-            raise RuntimeError("the map has been updated since the forward pass, so its transpose is another")
+            raise RuntimeError("the map's points, mesh or coefficients have been updated since the forward pass")
         return _differentiable(cotangents[0], ctx.map.T, False).reshape(ctx.shape), None, None
 
     @staticmethod
@@ -91,11 +95,18 @@ class _Apply(torch.autograd.Function):
     @staticmethod
     def vmap(info: Any, in_dims: tuple[int, ...], *inputs: Any) -> Any:
         batch, map, fills = inputs
-        return torch.stack([_differentiable(u, map, fills) for u in batch.unbind(in_dims[0])]), 0
+        # Only without its batch does a tensor show whether it is tracked.
+        return torch.stack([FRAMEWORK.apply(map, u, None, False, fills) for u in batch.unbind(in_dims[0])]), 0
 
 
 def _differentiable(u: torch.Tensor, map: LinearMap, fills: bool) -> Any:
     return _Apply.apply(u, map, fills)
+
+
+def _refuse_recording() -> None:
+    """A tracer would see the output being made, but not being written."""
+    if torch._C._len_torch_dispatch_stack() or _is_jit_tracing():
+        raise RuntimeError("a call of basisjit cannot be recorded, as by make_fx, linearize or torch.jit.trace")
 
 
 @functools.cache
@@ -104,7 +115,7 @@ def _device(gpu: int) -> torch.device:
 
 
 def _is_tracked(tensor: torch.Tensor) -> bool:
-    return tensor.requires_grad or unpack_dual(tensor).tangent is not None
+    return (tensor.requires_grad and torch.is_grad_enabled()) or unpack_dual(tensor).tangent is not None
 
 
 FRAMEWORK = PyTorch()

@@ -32,6 +32,17 @@ def test_torch_finds_the_derivatives_right(kit, points):
     for jacobian in [torch.func.jacrev, torch.func.jacfwd]:
         assert_close(kit.read(jacobian(interp.apply)(kit.array(np.ones(2)))), MATRIX)
     assert_close(kit.read(torch.vmap(interp.apply)(kit.array(np.eye(2)))), MATRIX.T + [0, np.nan, 0])
+    tracked = kit.array(np.eye(2)[None]).requires_grad_()
+    assert_close(kit.read(torch.vmap(torch.vmap(interp.apply))(tracked)), [MATRIX.T])
+
+
+@pytest.mark.kinds("torch")
+def test_torch_records_no_call(kit):
+    import torch
+
+    for record in [torch.func.linearize, *([torch.jit.trace] if hasattr(torch.jit, "trace") else [])]:
+        with pytest.raises(RuntimeError, match="cannot be recorded"):
+            record(lambda u: GRAD @ u, kit.array(U))
 
 
 @pytest.mark.kinds("torch")
@@ -41,6 +52,8 @@ def test_torch_never_gets_a_stale_gradient(kit, points):
         interp.apply(u, out=kit.array(np.ones(3)))
     with pytest.raises(RuntimeError, match="cannot be coords"):
         basisjit.Points([0, 0], u, num_elem=1)
+    with pytest.raises(RuntimeError, match="cannot be params"):
+        basisjit.Operator("helmholtz", LINE, basisjit.Restriction([[0, 1]], num_nodes=2), [[[0, 1]]], params=u)
 
     saved = kit.array(np.ones(3))
     loss = (saved * (interp @ u)).sum()
@@ -99,3 +112,15 @@ def test_jax_keeps_the_maps_of_its_programs(kit):
         results += [compiled(u), at(x) @ u]
         gc.collect()
     assert [kit.read(result).item() for result in results] == [1.5, 0, 1.5, 1, 1.5, 2]
+
+
+@pytest.mark.kinds("jax")
+def test_jax_follows_updates_between_programs_and_refuses_them_within(kit, points):
+    import jax
+
+    interp, u = LINE.at(points).interp(), kit.array([0.0, 2.0])
+    assert jax.jit(lambda u: interp @ u)(u).shape == (3,)
+    points.update([0], [1.0])
+    assert_close(kit.read(jax.jit(lambda u: interp @ u)(u)), [2])
+    with pytest.raises(TypeError, match="an update cannot be part"):
+        jax.jit(lambda u: (interp @ u, points.update([0], [0.0])))(u)

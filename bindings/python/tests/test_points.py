@@ -150,3 +150,12 @@ def test_a_wrong_mesh_is_refused():
         basisjit.Locator(BASIS, np.moveaxis(MESH, 0, -1))
     with pytest.raises(ValueError, match=r"xyz has the shape \(2, 5\); expected \[point, dim=2\]"):
         basisjit.Locator(BASIS, MESH).find(COORDS.T)
+
+
+def test_both_precisions_agree_after_a_bad_mesh():
+    locator, bad = basisjit.Locator(BASIS, MESH), 2 * MESH
+    bad[0, 0, 1, 1] = np.nan
+    with pytest.raises(ValueError, match="element 0"):
+        locator.update(bad)
+    for dtype in [np.float64, np.float32]:
+        assert locator.find(np.array([[1, 1], [5, 1]], dtype)).elements.tolist() == [-1, 1]
