@@ -18,7 +18,6 @@ import torch
 
 import basisjit
 
-CALLS_IN_JIT = 32
 DEVICE, *PROGRAMS = sys.argv[1:]
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -64,16 +63,13 @@ def python_cases():
     yield "JAX", functools.partial(jax.device_put, device=jax.devices(DEVICE)[0]), jax.block_until_ready, plain
 
 
-def in_jit(map, u):
-    """One program of several applies, which a barrier keeps apart and in order."""
+def in_jit(map, u, wait):
+    """For each apply of one program. XLA cannot tell that its arguments are the same, so it keeps all."""
     import jax
 
-    def program(u):
-        for _ in range(CALLS_IN_JIT):
-            u, result = jax.lax.optimization_barrier((u, map @ u))
-        return u[..., :1], result
-
-    return functools.partial(jax.jit(program), u)
+    fields = [u] * (64 if u.size < 1000 else 8)
+    program = jax.jit(lambda fields: [map @ field for field in fields])
+    return microseconds(functools.partial(program, fields), wait) / len(fields)
 
 
 def time_python(record):
@@ -98,7 +94,7 @@ def time_python(record):
                         call = functools.partial(map.apply, u, map @ u)
                         record(name, num_elem, f"{column} out=", microseconds(call, wait))
                     else:
-                        record(name, num_elem, "JAX in jit", microseconds(in_jit(map, u), wait) / CALLS_IN_JIT)
+                        record(name, num_elem, "JAX in jit", in_jit(map, u, wait))
                 if column == "JAX" and num_elem == 1:
                     record("negation", 1, "JAX @", microseconds(u.__neg__, wait))
 

@@ -35,7 +35,6 @@ class PyTorch(Framework):
         return int(array.data_ptr())
 
     def empty(self, site: Site, shape: Shape) -> Array:
-        _refuse_recording()
         gpu, dtype = site
         # PyTorch parses a keyword faster than a first argument that is a tuple.
         array = torch.empty(size=shape, dtype=_DTYPES[dtype], device=_device(gpu))
@@ -48,7 +47,6 @@ class PyTorch(Framework):
         return values
 
     def will_write(self, array: Array) -> None:
-        _refuse_recording()
         self.refuse_tracked(array, "it cannot be written in place")
         # Autograd then notices if it has saved the old values.
         torch.autograd.graph.increment_version(array)
@@ -61,10 +59,15 @@ class PyTorch(Framework):
         # The code that torch.compile generates asks this way too. The public call takes ten times as long.
         return 0 if gpu == CPU else torch._C._cuda_getCurrentRawStream(gpu)
 
+    def acquire(self, array: Array, device: _native.Device, gpu: int) -> None:
+        _refuse_recording()
+        super().acquire(array, device, gpu)
+
     def apply(self, map: LinearMap, u: Array, out: Array | None, adds: bool, fills: bool = True) -> Array:
         if torch.compiler.is_compiling():
             # A compiled function must not keep an address or a stream as a constant.
             return torch.compiler.disable(self.apply)(map, u, out, adds, fills)
+        _refuse_recording()
         if out is not None:
             self.refuse_tracked(u, "its result cannot go to `out`; use `@`")
         elif (is_tracked := _is_tracked(u)) or torch._C._are_functorch_transforms_active():
