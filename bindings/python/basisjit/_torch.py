@@ -56,7 +56,7 @@ class PyTorch(Framework):
             raise RuntimeError(f"the tensor requires gradients, so {consequence}")
 
     def stream(self, gpu: int) -> int:
-        # The code that torch.compile generates asks this way too. The public call takes ten times as long.
+        # The code that torch.compile generates asks this way too. The public call makes a `Stream` each time.
         return 0 if gpu == CPU else torch._C._cuda_getCurrentRawStream(gpu)
 
     def acquire(self, array: Array, device: _native.Device, gpu: int) -> None:
