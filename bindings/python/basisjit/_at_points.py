@@ -10,7 +10,7 @@ from ._call import Call, Kind, check_type
 from ._frameworks import Array, shape_of
 from ._map import LinearMap
 from ._points import Points
-from ._replicas import Replicas
+from ._replicas import Replicas, update_reals
 from ._shapes import Axes, Form, extents, match, variants
 
 if TYPE_CHECKING:
@@ -82,10 +82,7 @@ class Geometry:
         """Moves the mesh."""
         self._mesh._of_mesh(node_coords, self._points.num_elem)
         with self._points._state.changing():
-            self._natives.change(
-                lambda own, call, node_coords: own.update(call.reals("node_coords", node_coords)),
-                node_coords=node_coords,
-            )
+            self._natives.change(update_reals, node_coords=node_coords)
 
 
 class Sources:
@@ -111,18 +108,13 @@ class Sources:
     def deltas(self, like: Array | None = None) -> Array:
         """A whole field for each point, as ``[point, elem, z, y, x]``, of the same kind as `like` or the Jacobian."""
         kind = self._kind if like is None else Kind.of(like)
-        with Call(kind.site) as call:
-            result, raw = call.output(kind, (len(self._points), *extents(self._axes, 1)))
-            self._natives.at(kind.site).deltas(raw)
-        return result
+        return self._natives.produce(kind, (len(self._points), *extents(self._axes, 1)), _native.Sources.deltas)
 
     def update(self, jacobian: Array) -> None:
         """Replaces the determinants, for a mesh that moves."""
         match("jacobian", shape_of(jacobian), variants(self._axes))
         with self._points._state.changing():
-            self._natives.change(
-                lambda own, call, jacobian: own.update(call.reals("jacobian", jacobian)), jacobian=jacobian
-            )
+            self._natives.change(update_reals, jacobian=jacobian)
 
 
 def _forms(basis: Basis, points: Points, directions: Axes) -> Callable[[], list[Form]]:

@@ -53,11 +53,8 @@ class Basis:
 
     def weights(self, num_elem: int, like: Array | None = None) -> Array:
         """The reference cell's quadrature weights, as ``[elem, ...]``, in an array of the same kind as `like`."""
-        kind = Kind.of(like)
-        with Call(kind.site) as call:
-            result, raw = call.output(kind, extents((("elem", num_elem), *self._within(self.q)), 1))
-            self._natives.at(kind.site).weights(raw)
-        return result
+        shape = extents((("elem", num_elem), *self._within(self.q)), 1)
+        return self._natives.produce(Kind.of(like), shape, _native.Basis.weights)
 
     @property
     def quadrature_weights(self) -> Table | None:

@@ -10,7 +10,7 @@ from ._call import Call, Kind, check_type
 from ._devices import CPU
 from ._frameworks import Array
 from ._points import PointForm, Points
-from ._replicas import Replicas
+from ._replicas import Replicas, update_reals
 
 
 class Status(enum.IntEnum):
@@ -115,6 +115,4 @@ class Locator:
     def update(self, node_coords: Array) -> None:
         """Moves the mesh, by any amount. Earlier results keep their elements and reference coordinates."""
         self._mesh._of_mesh(node_coords, self._form.num_elem)
-        self._natives.change(
-            lambda own, call, node_coords: own.update(call.reals("node_coords", node_coords)), node_coords=node_coords
-        )
+        self._natives.change(update_reals, node_coords=node_coords)

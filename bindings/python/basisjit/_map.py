@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -69,9 +69,10 @@ class LinearMap:
     def T(self) -> "LinearMap":
         """The transposed map. A gradient's transpose sums over the directions."""
         if self._transposed is None:
-            natives, forms = self._natives, self._forms
+            # An operator has a `T` of its own.
+            natives, forms = cast(Replicas[_native.Map], self._natives), self._forms
             self._transposed = LinearMap(
-                Replicas("the map", natives.home, lambda call: _transpose(natives.at(call.site))),
+                Replicas("the map", natives.home, lambda call: natives.at(call.site).transpose()),
                 lambda: [(outputs, inputs) for inputs, outputs in forms()],
                 self._state,
                 fills=(self._transpose_has_fill, self._has_fill),
@@ -121,8 +122,3 @@ class LinearMap:
                 self._known_sizes.clear()
             sizes = self._known_sizes[key] = (output, math.prod(shape), math.prod(output))
         return sizes
-
-
-def _transpose(native: _native.Map | _native.Operator) -> _native.Map | _native.Operator:
-    """The built-in operators are symmetric."""
-    return native.transpose() if isinstance(native, _native.Map) else native

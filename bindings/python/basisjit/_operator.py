@@ -122,10 +122,7 @@ class Operator(LinearMap):
     def diagonal(self, like: Array | None = None) -> Array:
         """That of its matrix, as a global vector of the same kind as `like` or the coordinates."""
         kind = self._kind if like is None else Kind.of(like)
-        with Call(kind.site) as call:
-            result, raw = call.output(kind, extents(self._forms()[-1][0], 1))
-            self._natives.at(kind.site).diagonal(raw)
-        return result
+        return self._natives.produce(kind, extents(self._forms()[-1][0], 1), _native.Operator.diagonal)
 
     def set_params(self, params: Array) -> None:
         """Replaces its parameters, which compiles nothing."""

@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from . import _native
 from ._call import Call, Kind
-from ._devices import CPU, Site
+from ._devices import CPU, Site, device_of
 from ._frameworks import NUMPY, Array, shape_of
 from ._replicas import Replicas, State
 
@@ -86,7 +86,7 @@ class Points:
 
     def check(self) -> None:
         """Waits for their device, and raises the first error that an update from GPU arrays has met there."""
-        Call(self._natives.home).device.synchronize()
+        device_of(self._natives.home[0]).synchronize()
 
     @property
     def dim(self) -> int:

@@ -7,9 +7,11 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ._call import Call
+from . import _native
+from ._call import Call, Kind
 from ._devices import CPU, Site, describe
-from ._frameworks import Array, on_host
+from ._frameworks import Array, Raw, on_host
+from ._shapes import Shape
 
 Native_co = TypeVar("Native_co", covariant=True)
 
@@ -59,6 +61,13 @@ class Replicas(Generic[Native_co]):
                 self._failed_updates[frozenset(arrays)] = (update, _copies(arrays))
             raise errors[0]
 
+    def produce(self, kind: Kind, shape: Shape, write: Callable[[Native_co, Raw], None]) -> Array:
+        """A new array of this kind, which the replica there fills."""
+        with Call(kind.site) as call:
+            result, raw = call.output(kind, shape)
+            write(self.at(kind.site), raw)
+        return result
+
     def derive(self, derive: Callable[[Native_co, Call], Native_co], **arrays: Array) -> "Replicas[Native_co]":
         """Those of another object, which differs in these arrays."""
         other = object.__new__(Replicas)
@@ -86,6 +95,11 @@ class Replicas(Generic[Native_co]):
     def _keep(self, arrays: dict[str, Array]) -> None:
         if self._arrays is not None:
             self._arrays = self._arrays | _copies(arrays)
+
+
+def update_reals(native: _native.Geometry | _native.Sources | _native.Locator, call: Call, **arrays: Array) -> None:
+    """For `Replicas.change`."""
+    native.update(*(call.reals(role, array) for role, array in arrays.items()))
 
 
 def _copies(arrays: dict[str, Array]) -> dict[str, Array]:
